@@ -1,0 +1,1 @@
+"""The SVM quadratic programme, with a proof for every answer."""

@@ -1,0 +1,27 @@
+"""What qpsvm raises and warns. A poor outcome is a status; only bad input is an error."""
+
+import importlib
+from types import ModuleType
+
+
+class InputError(ValueError):
+    """Bad input. The message names the cause, the place and the remedy."""
+
+
+class NoModelError(RuntimeError):
+    """A prediction was asked of a solve that was infeasible or failed."""
+
+
+class NotOptimalWarning(UserWarning):
+    """A solve ended without a verified optimum."""
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise InputError(
+            f"This needs {module}, which cannot be imported ({error}). "
+            f'In the qpsvm folder, run: pip install ".[{extra}]"'
+        ) from error
