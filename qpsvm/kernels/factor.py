@@ -1,0 +1,79 @@
+"""A factor F with K = F F^T, which turns a kernel problem into a linear one."""
+
+import math
+from collections import Counter
+from collections.abc import Callable
+from itertools import combinations_with_replacement
+
+import numpy as np
+import scipy.sparse as sp
+
+from qpsvm.arrays import Floats, Matrix
+from qpsvm.kernels.gram import Gram
+from qpsvm.kernels.kinds import Linear, Polynomial
+
+_CANDIDATES = 64
+
+
+def explicit_width(gram: Gram) -> float:
+    """How many coordinates phi(x) has, written out."""
+    d = gram.points.n_features
+    if isinstance(gram.kernel, Linear):
+        return d
+    if isinstance(gram.kernel, Polynomial):
+        return math.comb(d + (gram.coef0 > 0) + gram.degree - 1, gram.degree)
+    return math.inf
+
+
+def factor(
+    gram: Gram, most_columns: int | None = None, stop: Callable[[], bool] = bool
+) -> Matrix | None:
+    """Return F, or None if it needs more than `most_columns` or `stop()` turns true.
+
+    F is phi(X) itself where that has no more columns than rows, since that loses no digits.
+    Otherwise it comes from pivoted Cholesky, which stops at the numerical rank of K.
+    """
+    n_rows = len(gram.all_rows)
+    limit = n_rows if most_columns is None else min(most_columns, n_rows)
+    if explicit_width(gram) <= limit:
+        return gram.X if isinstance(gram.kernel, Linear) else _monomials(gram)
+    return _pivoted_cholesky(gram, limit, stop)
+
+
+def _monomials(gram: Gram) -> Floats:
+    base = math.sqrt(gram.gamma) * (gram.X.toarray() if sp.issparse(gram.X) else gram.X)
+    if gram.coef0:
+        base = np.column_stack([base, np.full(len(base), math.sqrt(gram.coef0))])
+    columns = []
+    for chosen in combinations_with_replacement(range(base.shape[1]), gram.degree):
+        ways = math.factorial(gram.degree) // math.prod(
+            map(math.factorial, Counter(chosen).values())
+        )
+        columns.append(math.sqrt(ways) * base[:, chosen].prod(axis=1))
+    return np.column_stack(columns)
+
+
+def _pivoted_cholesky(gram: Gram, limit: int, stop: Callable[[], bool]) -> Floats | None:
+    """Takes its pivots in batches, so that K is read by tiles and never held whole."""
+    n_rows = len(gram.all_rows)
+    lines = np.zeros((limit, n_rows))  # F^T; pages that stay untouched cost nothing
+    left, rank = gram.diagonal.copy(), 0
+    noise = 8 * np.finfo(float).eps * gram.rounding_scale * gram.lengths
+    while True:
+        left[left <= noise * math.sqrt(rank + 1)] = 0
+        if not left.any():
+            return np.ascontiguousarray(lines[: max(rank, 1)].T)
+        if rank == limit or stop():
+            return None
+        batch, start = np.argsort(-left, kind="stable")[:_CANDIDATES], rank
+        block = gram.padded_block(gram.all_rows, batch)[:, :n_rows]
+        block -= lines[:rank, batch].T @ lines[:rank]
+        while rank < limit:
+            best = int(left[batch].argmax())
+            pivot = batch[best]
+            if left[pivot] <= max(0.01 * left.max(), noise[pivot] * math.sqrt(rank + 1)):
+                break
+            line = block[best] - lines[start:rank, pivot] @ lines[start:rank]
+            lines[rank] = line / math.sqrt(left[pivot])
+            left -= lines[rank] ** 2
+            left[pivot], rank = 0, rank + 1

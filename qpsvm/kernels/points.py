@@ -1,0 +1,128 @@
+"""Rows of data, dense or sparse, in the layout that the compiled loops read."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from qpsvm.arrays import Floats, Indices, Matrix
+from qpsvm.machine.jit import Doubles, DoublesOut, Ints, Longs, LongsOut, compiled_reordering
+
+_SAMPLE_ROWS = 32
+_NO_COLUMNS, _NO_STARTS = np.zeros(0, np.int32), np.zeros(0, np.int64)
+
+
+def find_origin(X: Matrix, rows: Indices) -> Floats:
+    """Return the median of each column whose offset dwarfs its spread, and 0 for the others.
+
+    The median is one of the data's own values, so subtracting it is exact for the values near it.
+    """
+    sample = X[rows[:: -(-len(rows) // _SAMPLE_ROWS)]]
+    origin, count = np.zeros(X.shape[1]), sample.shape[0]
+    columns: Any = slice(None)
+    if sp.issparse(X):
+        used, uses = np.unique(sample.indices, return_counts=True)
+        columns = used[2 * uses > count]
+        sample = sample[:, columns].toarray()
+    low, median, high = np.sort(sample, axis=0)[[count // 4, count // 2, 3 * count // 4]]
+    origin[columns] = np.where(4 * (high - low) < abs(median), median, 0)
+    return origin
+
+
+def shifted(X: Matrix, origin: Floats) -> Matrix:
+    """Return X - origin, sparse if X is."""
+    if not origin.any():
+        return X
+    if sp.issparse(X):
+        return X - sp.csr_array(np.ones((X.shape[0], 1))) @ sp.csr_array(origin[None])
+    return X - origin
+
+
+@compiled_reordering
+def _summarise(
+    values: Doubles,
+    columns: Ints,
+    starts: Longs,
+    probe: Doubles,
+    squares: DoublesOut,
+    fingerprints: DoublesOut,
+) -> None:
+    for row in range(len(squares)):
+        square = fingerprint = 0.0
+        if len(starts):
+            for entry in range(starts[row], starts[row + 1]):
+                square += values[entry] ** 2
+                fingerprint += values[entry] * probe[columns[entry]]
+        else:
+            line = values[row * len(probe) : (row + 1) * len(probe)]
+            for k in range(len(line)):
+                square += line[k] ** 2
+                fingerprint += line[k] * probe[k]
+        squares[row], fingerprints[row] = square, fingerprint
+
+
+@compiled_reordering
+def _find_first_copies(
+    values: Doubles, columns: Ints, starts: Longs, keys: Longs, table: LongsOut, first: LongsOut
+) -> None:
+    """Hash rows by `keys`, and compare them in full. `table` holds row + 1."""
+    n_features, last_place = len(values) // len(keys), len(table) - 1
+    for row in range(len(keys)):
+        place = ((keys[row] ^ (keys[row] >> 29)) * 0x5851F42D4C957F2D >> 32) & last_place
+        first[row] = row
+        # A row in a crowd of equal keys is left as its own first copy, which is always safe.
+        for _ in range(64):
+            other = table[place] - 1
+            if other < 0:
+                table[place] = row + 1
+                break
+            same = keys[other] == keys[row]
+            if same:
+                here, there, length = row * n_features, other * n_features, n_features
+                if len(starts):
+                    here, there, length = starts[row], starts[other], starts[row + 1] - starts[row]
+                    same = length == starts[other + 1] - there
+                for k in range(length if same else 0):
+                    same &= values[here + k] == values[there + k]
+                    same &= not len(starts) or columns[here + k] == columns[there + k]
+            if same:
+                first[row] = other
+                break
+            place = (place + 1) & last_place
+
+
+class Points:
+    """X with its squared row norms. A float32 copy is made when first asked for."""
+
+    def __init__(self, X: Matrix) -> None:
+        self.X = X
+        self.n_rows, self.n_features = X.shape
+        self.sparse = sp.issparse(X)
+        self.values = X.data if self.sparse else X.reshape(-1)
+        self.columns = X.indices.astype(np.int32, copy=False) if self.sparse else _NO_COLUMNS
+        self.starts = X.indptr.astype(np.int64) if self.sparse else _NO_STARTS
+        self.squares, self._fingerprints = np.empty((2, self.n_rows))
+        probe = np.sqrt(np.arange(self.n_features) + np.pi)
+        _summarise(self.values, self.columns, self.starts, probe, self.squares, self._fingerprints)
+
+    @cached_property
+    def _single(self) -> Floats:
+        return self.values.astype(np.float32)
+
+    def arrays(self, dtype: Any) -> tuple[Floats, Indices, Indices, Floats]:
+        values = self._single if dtype == np.float32 else self.values
+        return values, self.columns, self.starts, self.squares
+
+    @cached_property
+    def longest_row(self) -> int:
+        return int(np.diff(self.starts).max()) if self.sparse else self.n_features
+
+    @cached_property
+    def first_copy(self) -> Indices:
+        """For each row, the first row that has the same features."""
+        first = np.empty(self.n_rows, np.int64)
+        table = np.zeros(2 << self.n_rows.bit_length(), np.int64)
+        keys = (self._fingerprints + 0.0).view(np.int64)  # adding 0 turns -0 into 0
+        _find_first_copies(self.values, self.columns, self.starts, keys, table, first)
+        return first

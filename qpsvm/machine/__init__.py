@@ -1,0 +1,1 @@
+"""How the numerical code meets the machine: compilation, vector instructions, threads, memory."""

@@ -1,0 +1,14 @@
+"""How a solve ended."""
+
+from enum import StrEnum
+
+
+class Status(StrEnum):
+    """Only the verifier can award `optimal` or `infeasible`."""
+
+    OPTIMAL = "optimal"
+    INACCURATE = "inaccurate"
+    INFEASIBLE = "infeasible"
+    TIME_LIMIT = "time_limit"
+    ITERATION_LIMIT = "iteration_limit"
+    FAILED = "failed"
