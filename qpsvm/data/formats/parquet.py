@@ -1,0 +1,29 @@
+"""Parquet, through the `parquet` extra."""
+
+from qpsvm.data.cells import cell_text
+from qpsvm.data.formats.limits import check_size
+from qpsvm.data.table import Table
+from qpsvm.errors import InputError, import_extra
+
+
+def read(content: bytes) -> Table:
+    arrow = import_extra("pyarrow", "parquet")
+    try:
+        file = import_extra("pyarrow.parquet", "parquet").ParquetFile(arrow.BufferReader(content))
+        check_size(8 * file.metadata.num_rows * file.metadata.num_columns)
+        stored = file.read()
+        columns = [
+            # A category column with nulls converts wrongly unless it is decoded first.
+            (c.cast(c.type.value_type) if arrow.types.is_dictionary(c.type) else c).to_numpy()
+            for c in stored.columns
+        ]
+    except (arrow.ArrowException, OSError) as error:
+        raise InputError(f"this Parquet file is damaged ({error}). Write it again.") from error
+    index = (stored.schema.pandas_metadata or {}).get("index_columns", [])
+    return Table.from_columns(
+        "Parquet",
+        columns,
+        names=tuple(map(cell_text, stored.column_names)),
+        typed=True,
+        set_aside={j: "holds row names" for j, n in enumerate(stored.column_names) if n in index},
+    )

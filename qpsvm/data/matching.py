@@ -1,0 +1,147 @@
+"""From a file to the features that a stored model expects."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from qpsvm.arrays import Indices
+from qpsvm.data.cells import cell_text, is_missing
+from qpsvm.data.dataset import Dataset
+from qpsvm.data.labels import find_class, read_labels
+from qpsvm.data.reading import Source, open_table, table_notes
+from qpsvm.data.schema import Schema
+from qpsvm.data.table import Table
+from qpsvm.data.wording import count, listing
+from qpsvm.errors import InputError
+
+
+def read_for_model(source: Source, schema: Schema, *, ignore_unseen: bool = False) -> Dataset:
+    """Read rows to predict: X has the schema's features in its order; y is None without labels.
+
+    A sparse file may use features beyond the model's. `ignore_unseen` leaves them out, which is
+    exact for the linear and polynomial kernels, but not for RBF.
+    """
+    with open_table(source, schema.first_index) as table:
+        label = None
+        if table.labels_apart:
+            features = _match_matrix(table, schema, ignore_unseen)
+        elif table.names and schema.feature_names:
+            features, label = _match_names(table, schema)
+        else:
+            features, label = _match_positions(table, schema)
+        X = table.features(features)
+        columns = table.data_columns()
+        notes = table_notes(table, columns[~np.isin(columns, features) & (columns != label)])
+
+        y = None
+        raw = table.labels if label is None else table.column(label)
+        if raw is not None and not all(is_missing(cell_text(cell)) for cell in raw):
+            labels, unknown = _in_model_terms(read_labels(table, label), schema)
+            y = schema.encode(labels)
+            if unknown:
+                notes.append(f"Labels that the model never saw: {listing(unknown)}.")
+        place = None if label is None else table.column_place(label)
+        return Dataset(X, y, schema, str(source), table.format, place, tuple(notes))
+
+
+def _match_matrix(table: Table, schema: Schema, ignore_unseen: bool) -> Indices:
+    """LIBSVM and npz files: labels apart, and no names."""
+    n_rows, width = table.values.shape
+    dropped = list(schema.dropped_positions) if schema.label_position is None else []
+    expected = schema.n_features + len(dropped)
+    if not sparse.issparse(table.values):
+        if width == schema.n_features:
+            return np.arange(width)
+        if width != expected:
+            raise _wrong_width(width, schema)
+    elif width < expected:
+        table.notes.append(f"Features {width + 1:,} to {expected:,} never appear, so they are 0.")
+        table.values.resize((n_rows, expected))
+    elif width > expected:
+        rows, _ = table.values[:, expected:].nonzero()
+        if len(rows) and not ignore_unseen:
+            raise InputError(
+                f"{table.row_place(rows[0])} uses a feature beyond the model's {expected:,}. "
+                f"Remove those, or train on a file that names column {width} (a 0 will do)."
+            )
+        table.notes.append(f"Left out: features {expected + 1:,} to {width:,}, new to the model.")
+        table.values = table.values[:, :expected]
+    return np.delete(np.arange(expected), dropped)
+
+
+def _match_names(table: Table, schema: Schema) -> tuple[Indices, int | None]:
+    wanted = schema.feature_names or ()
+    places: dict[str, list[int]] = {}
+    for index in table.data_columns().tolist():
+        places.setdefault((table.names or ())[index], []).append(index)
+    if schema.label_name in wanted:  # the label shares its name, so names cannot tell them apart
+        return _match_positions(table, schema)
+    needed = Counter(wanted)
+    found = {name: places.get(name) or table.columns_named(name) for name in needed}
+    if absent := [repr(name) for name in needed if not found[name]]:
+        raise InputError(
+            f"the model needs the columns {listing(absent)}, but the file has "
+            f"{listing(list(places))}. Add or rename them; without a header, columns go by order."
+        )
+    for name, columns in found.items():
+        if len(columns) != needed[name]:
+            raise InputError(
+                f"{name!r} names {count(len(columns), 'column')} here and {needed[name]} in the "
+                "model. Give each column a name of its own."
+            )
+    features = np.array([found[name].pop(0) for name in wanted])
+    labels = [] if schema.label_name is None else table.columns_named(schema.label_name)
+    return features, next((index for index in labels if index not in features), None)
+
+
+def _match_positions(table: Table, schema: Schema) -> tuple[Indices, int | None]:
+    """The training file's columns, with or without its label and its dropped columns."""
+    columns = table.data_columns()
+    width = schema.n_features + len(schema.dropped_positions) + 1
+    roles = np.full(width, "feature")
+    roles[list(schema.dropped_positions)] = "dropped"
+    roles[-1 if schema.label_position is None else schema.label_position] = "label"
+    fits = {}
+    for absent in ([], ["label"], ["dropped"], ["label", "dropped"]):
+        present = roles[~np.isin(roles, absent)]
+        if len(present) == len(columns):
+            label = next(iter(columns[present == "label"].tolist()), None)
+            fits[label] = columns[present == "feature"]
+    if not fits:
+        raise _wrong_width(len(columns), schema)
+    label = next((index for index in fits if index is not None), None)
+    if label is not None and None in fits:  # one column short: the label, or the dropped one?
+        if all(find_class(cell, schema.classes) is not None for cell in set(table.column(label))):
+            raise InputError(
+                f"it has one column fewer than the model's data, and {table.column_place(label)} "
+                "could be the label or a feature. Keep both the label and the dropped column, "
+                "or neither."
+            )
+        label = None
+    return fits[label], label
+
+
+def _wrong_width(width: int, schema: Schema) -> InputError:
+    return InputError(
+        f"it has {count(width, 'column')}, but the model has {count(schema.n_features, 'feature')}. "
+        "Give the columns that it was trained on, in the same order, with or without the label."
+    )
+
+
+def _in_model_terms(labels: NDArray[Any], schema: Schema) -> tuple[NDArray[Any], list[Any]]:
+    """Labels spelt as the model spells them (1 or "1"), and those that it does not know."""
+    if not schema.classes:
+        return labels, []
+    distinct, codes = np.unique(labels, return_inverse=True)
+    known = {label: find_class(label, schema.classes) for label in distinct.tolist()}
+    spelt = [label if match is None else match for label, match in known.items()]
+    unknown = [label for label, match in known.items() if match is None]
+    if len({isinstance(label, str) for label in spelt}) > 1:
+        raise InputError(
+            f"the labels {listing(unknown)} are not among the model's ({listing(schema.classes)}). "
+            "Correct them, or remove the labels."
+        )
+    return np.array(spelt)[codes], unknown
