@@ -126,7 +126,7 @@ def _match_positions(table: Table, schema: Schema) -> tuple[Indices, int | None]
 
 def _wrong_width(width: int, schema: Schema) -> InputError:
     return InputError(
-        f"it has {count(width, 'column')}, but the model has {count(schema.n_features, 'feature')}. "
+        f"it has {count(width, 'column')}, and the model {count(schema.n_features, 'feature')}. "
         "Give the columns that it was trained on, in the same order, with or without the label."
     )
 

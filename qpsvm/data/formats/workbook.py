@@ -46,7 +46,7 @@ def _read_sheets(content: bytes) -> dict[str, list[list[Any]]]:
 
     sheets = {}
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=False)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         for name in book.sheet_names:
             sheet = book.get_sheet_by_name(name)
             check_size(8 * sheet.total_height * sheet.total_width)
