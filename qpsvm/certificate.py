@@ -70,6 +70,7 @@ class Certificate:
     y: Floats
     bounds: Floats
     witness: Witness | None = None  # set if alpha proves that no hard margin exists
+    hints: tuple[str, ...] = ()  # the slips that would explain a failure, from `verify`
 
     @cached_property
     def ok(self) -> bool:
@@ -166,7 +167,7 @@ class Certificate:
             lines.append(
                 f"  computed in extended precision; {self.allowance:.1e} is allowed for rounding"
             )
-        return "\n".join(lines)
+        return "\n".join([*lines, *(f"Hint: {hint}" for hint in self.hints)])
 
     def _repr_html_(self) -> str:
         return f"<pre>{escape(str(self))}</pre>"

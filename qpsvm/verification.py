@@ -9,6 +9,7 @@ so a gap can be traced to a KKT condition and to rows.
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from qpsvm.inputs import as_tolerance, as_vector
 from qpsvm.kernels.extended import extended_dot, extended_product
 from qpsvm.machine.threads import serial_blas
 from qpsvm.problem import Problem
+from qpsvm.slips import find_slips
 from qpsvm.witness import verify_witness
 
 MOST_ALLOWANCE = 1e-6
@@ -41,11 +43,13 @@ def verify(
     if b is not None:
         b = float(as_vector(np.ravel(b), "b", 1, "intercept")[0])
     with serial_blas():
-        certificate = certify(problem, alpha, b, w, as_tolerance(tol), centred=False)
-        if problem.hard_margin and not certificate.ok:
-            witness = verify_witness(problem, alpha)
-            return replace(certificate, witness=witness if witness.ok else None)
-    return certificate
+        check = partial(certify, w=w, tol=as_tolerance(tol), centred=False)
+        certificate = check(problem, alpha, b)
+        if certificate.ok:
+            return certificate
+        if problem.hard_margin and (witness := verify_witness(problem, alpha)).ok:
+            return replace(certificate, witness=witness)
+        return replace(certificate, hints=find_slips(problem, certificate, check, b))
 
 
 @dataclass(frozen=True)
