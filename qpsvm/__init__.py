@@ -14,9 +14,10 @@ if TYPE_CHECKING:
     from qpsvm.errors import InputError, NoModelError, NotOptimalWarning
     from qpsvm.kernels import RBF, Linear, Polynomial, Precomputed
     from qpsvm.machine.settings import configure, settings
+    from qpsvm.paths import path
     from qpsvm.problem import Problem
     from qpsvm.solution import Progress, Solution
-    from qpsvm.solving import path, solve
+    from qpsvm.solving import solve
     from qpsvm.status import Status
     from qpsvm.verification import verify
     from qpsvm.witness import Witness, verify_witness
@@ -29,9 +30,10 @@ _NAMES_BY_MODULE = {
     "errors": ["InputError", "NoModelError", "NotOptimalWarning"],
     "kernels": ["RBF", "Linear", "Polynomial", "Precomputed"],
     "machine.settings": ["configure", "settings"],
+    "paths": ["path"],
     "problem": ["Problem"],
     "solution": ["Progress", "Solution"],
-    "solving": ["path", "solve"],
+    "solving": ["solve"],
     "status": ["Status"],
     "verification": ["verify"],
     "witness": ["Witness", "verify_witness"],

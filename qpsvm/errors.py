@@ -16,12 +16,16 @@ class NotOptimalWarning(UserWarning):
     """A solve ended without a verified optimum."""
 
 
+def how_to_install(extra: str) -> str:
+    target = f'".[{extra}]"' if extra else "."
+    return f"In the qpsvm folder, run: pip install {target}"
+
+
 def import_extra(module: str, extra: str) -> ModuleType:
     """Import an optional dependency, or say how to install it."""
     try:
         return importlib.import_module(module)
     except ImportError as error:
         raise InputError(
-            f"This needs {module}, which cannot be imported ({error}). "
-            f'In the qpsvm folder, run: pip install ".[{extra}]"'
+            f"This needs {module}, which cannot be imported ({error}). {how_to_install(extra)}"
         ) from error

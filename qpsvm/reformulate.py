@@ -92,4 +92,4 @@ class Reformulation:
         return (alpha / self.problem.bounds)[groups] * self.original.bounds[self._used]
 
     def outer_w(self, w: Floats | None) -> Floats | None:
-        return None if w is None or not self.original.linear else w * self._w_unit
+        return None if w is None else w * self._w_unit

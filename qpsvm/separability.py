@@ -7,11 +7,15 @@ import scipy.sparse as sp
 
 from qpsvm.arrays import Floats, Matrix
 from qpsvm.kernels import RBF
-from qpsvm.kernels.factor import factor
+from qpsvm.kernels.factor import affordable_rank, factor
 from qpsvm.problem import Problem
 
+QUICK_RANK = 256  # up to here the search costs less than a solve
 
-def overlap_weights(problem: Problem, most_rank: int, stop: Callable[[], bool]) -> Floats | None:
+
+def overlap_weights(
+    problem: Problem, most_rank: int | None, stop: Callable[[], bool]
+) -> Floats | None:
     """Return a candidate for `verify_witness`, if one is found. Every row must have weight."""
     first = problem.gram.points.first_copy
     weights = np.zeros(problem.n_rows)
@@ -20,7 +24,7 @@ def overlap_weights(problem: Problem, most_rank: int, stop: Callable[[], bool]) 
         return weights
     if isinstance(problem.kernel, RBF):
         return None
-    features = factor(problem.gram, most_rank, stop)
+    features = factor(problem.gram, most_rank or affordable_rank(problem.gram), stop)
     return None if features is None else _nearest_hulls(features, problem.y, stop)
 
 

@@ -6,9 +6,11 @@ import math
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from numbers import Real
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 from qpsvm.arrays import Floats
+from qpsvm.errors import InputError
 from qpsvm.status import Status
 
 if TYPE_CHECKING:
@@ -67,6 +69,15 @@ class Request:
     @property
     def seconds_left(self) -> float:
         return self.deadline - time.monotonic()
+
+    def options_over(self, **defaults: float) -> dict[str, Any]:
+        """Return the defaults, replaced by the options given, which must be positive numbers."""
+        for name, value in self.options.items():
+            if name not in defaults:
+                raise InputError(f"Unknown option {name!r}. Choose from: {', '.join(defaults)}.")
+            if not isinstance(value, Real) or not float(value) > 0:
+                raise InputError(f"The option {name} must be a positive number, not {value!r}.")
+        return defaults | dict(self.options)
 
     def expired(self) -> bool:
         return self.seconds_left <= 0

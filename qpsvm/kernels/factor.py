@@ -11,6 +11,7 @@ import scipy.sparse as sp
 from qpsvm.arrays import Floats, Matrix
 from qpsvm.kernels.gram import Gram
 from qpsvm.kernels.kinds import Linear, Polynomial
+from qpsvm.machine.settings import settings
 
 _CANDIDATES = 64
 
@@ -23,6 +24,12 @@ def explicit_width(gram: Gram) -> float:
     if isinstance(gram.kernel, Polynomial):
         return math.comb(d + (gram.coef0 > 0) + gram.degree - 1, gram.degree)
     return math.inf
+
+
+def affordable_rank(gram: Gram) -> int:
+    """The most columns that a factor can have within the memory budget, or within X's own size."""
+    entries = max(settings().memory_bytes // 8, len(gram.points.values))
+    return min(entries // len(gram.all_rows), len(gram.all_rows))
 
 
 def factor(

@@ -70,6 +70,17 @@ class Gram:
             return 1 + 2 * self.gamma * self.points.squares
         return self.degree * self.lengths
 
+    @cached_property
+    def typical_rounding_scale(self) -> float:
+        return float(self.rounding_scale.mean())
+
+    @cached_property
+    def fits_single(self) -> bool:
+        """Whether float32 has the range for these values, and digits left for an exponent."""
+        sizes = self.gamma, float(self.points.squares.max()), float(self.diagonal.max())
+        cancels = self._form == tiles.GAUSSIAN_EXPANDED and sizes[0] * sizes[1] > 1e5
+        return all(1e-20 < size < 1e20 for size in sizes) and not cancels
+
     def rounding(self, coefficients: Floats) -> Floats:
         """For each row, an upper estimate of the float64 error in K @ coefficients."""
         return np.finfo(float).eps * (abs(coefficients) @ self.lengths) * self.rounding_scale
