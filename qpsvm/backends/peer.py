@@ -1,0 +1,65 @@
+"""The adapter for SVM libraries that offer scikit-learn's `SVC` interface."""
+
+import importlib
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from qpsvm.backends.options import check_options, in_effect
+from qpsvm.backends.protocol import Answer, Capabilities, Request
+from qpsvm.errors import InputError
+from qpsvm.formulations import dense
+from qpsvm.problem import Problem
+from qpsvm.status import Status
+
+_OPTIONS = {"tol": float, "max_iter": int, "cache_size": float, "shrinking": bool}
+CACHE_MB = 1000
+
+
+@dataclass(frozen=True)
+class Peer:
+    """The first of the capabilities' imports is the module that has `SVC`."""
+
+    name: str
+    capabilities: Capabilities
+    most_iterations: Callable[[Problem], int]  # holds even untuned, so that every call ends
+
+    def solve(self, problem: Problem, request: Request) -> Answer:
+        check_options(self.name, request.options, _OPTIONS)
+        options: dict[str, Any] = {"max_iter": self.most_iterations(problem)}
+        options |= in_effect(request.options, {"tol": 0.1 * request.tol, "cache_size": CACHE_MB})
+        if 0 in (options.get("tol"), options.get("cache_size")):
+            raise InputError(f"The options tol and cache_size of {self.name} must be above 0.")
+
+        began = time.perf_counter()
+        X, weights = problem.gram.X, problem.sample_weight
+        if sp.issparse(X):  # Both libraries want 32-bit indices, in arrays that they may write to.
+            indices = X.indices.astype(np.int32), X.indptr.astype(np.int32)
+            X = sp.csr_matrix((X.data.copy(), *indices), X.shape)
+        model = importlib.import_module(self.capabilities.imports[0]).SVC(
+            C=problem.C, kernel=problem.kernel.name, **vars(problem.kernel), **options
+        )
+        # The status reports the cap. A warning filter would not be safe among threads.
+        model._warn_from_fit_status = lambda: None
+        build_seconds = time.perf_counter() - began
+
+        uniform = problem.hard_margin or (weights == 1).all()
+        model.fit(X, problem.y, None if uniform else weights.copy())
+        alpha = np.zeros(problem.n_rows)
+        alpha[model.support_] = abs(dense(model.dual_coef_)[0])
+        iterations = int(np.max(model.n_iter_))
+        capped = iterations >= options["max_iter"]
+        return Answer(
+            alpha,
+            float(model.intercept_[0]),
+            solver_status="reached max_iter" if capped else "converged",
+            claims_success=not capped,
+            stopped=Status.ITERATION_LIMIT if capped else None,
+            iterations=iterations,
+            build_seconds=build_seconds,
+            options=options,
+        )

@@ -1,0 +1,59 @@
+"""`compare`: solve one problem with several backends, and judge the answers."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from qpsvm.backends import Backend, get_backend
+from qpsvm.comparison.entry import SKIPPED, Entry
+from qpsvm.comparison.judging import agreement
+from qpsvm.comparison.results import Comparison
+from qpsvm.errors import InputError
+from qpsvm.inputs import as_tolerance
+from qpsvm.problem import Problem
+from qpsvm.solving import attempt, refusal
+
+STANDARD_BACKENDS = "cvxpy-primal", "cvxopt-dual", "slsqp-dual", "smo"
+
+
+def skip_reason(problem: Problem, backend: str | Backend) -> str | None:
+    """Return why `compare` leaves this backend out, if it does."""
+    backend = get_backend(backend)
+    rows, practical = int((problem.bounds > 0).sum()), backend.capabilities.practical_rows
+    if rows > practical:
+        return f"{rows:,} rows are above its practical size of {practical:,.0f}"
+    return refusal(problem, backend)
+
+
+def compare(
+    problem: Problem,
+    backends: Iterable[str | Backend] = STANDARD_BACKENDS,
+    *,
+    tol: float = 1e-8,
+    time_limit: float | None = None,
+    agreement_tol: float = 1e-3,
+    options: Mapping[str, Mapping[str, Any]] | None = None,
+) -> Comparison:
+    """Solve with each backend, and compare their own answers. One that fails stops no other.
+
+    `tol` and `time_limit` hold for each solve. `options` has native options by backend name.
+    """
+    chosen = list(map(get_backend, [backends] if isinstance(backends, str) else backends))
+    names, options = [backend.name for backend in chosen], options or {}
+    if len(set(names)) < len(names):
+        raise InputError(
+            f"A backend is named twice in {names}. To compare one with itself, solve twice and "
+            "pass both solutions to qpsvm.agreement."
+        )
+    if strays := [name for name in options if name not in names]:
+        raise InputError(f"options must be keyed by backend name, but {strays} are not in {names}.")
+    agreement_tol = as_tolerance(agreement_tol)
+    solutions, answers = {}, dict[str, Any]()
+    for name, backend in zip(names, chosen, strict=True):
+        if reason := skip_reason(problem, backend):
+            answers[name] = Entry(SKIPPED, reason=reason)
+        else:
+            answers[name] = solutions[name] = attempt(
+                problem, backend, tol, time_limit, options=options.get(name)
+            )
+    result = agreement(problem, answers, agreement_tol, gap_tol=tol)
+    return Comparison(**vars(result), solutions=solutions)
