@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from qpsvm.backends import Answer, Backend, Capabilities, Request, backend_names
     from qpsvm.certificate import Category, Certificate
     from qpsvm.comparison import Agreement, Comparison, Entry, agreement, compare
+    from qpsvm.conformance import check_backend
     from qpsvm.data import read_data
     from qpsvm.data.spambase import load_spambase
     from qpsvm.errors import InputError, NoModelError, NotOptimalWarning
@@ -27,6 +28,7 @@ _NAMES_BY_MODULE = {
     "backends": ["Answer", "Backend", "Capabilities", "Request", "backend_names"],
     "certificate": ["Category", "Certificate"],
     "comparison": ["Agreement", "Comparison", "Entry", "agreement", "compare"],
+    "conformance": ["check_backend"],
     "data": ["read_data"],
     "data.spambase": ["load_spambase"],
     "errors": ["InputError", "NoModelError", "NotOptimalWarning"],

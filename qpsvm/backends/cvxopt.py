@@ -9,23 +9,19 @@ import numpy as np
 import scipy.sparse as sp
 
 from qpsvm.arrays import Matrix
-from qpsvm.backends.options import check_options, in_effect
+from qpsvm.backends.options import COUNT, POSITIVE, SWITCH, in_effect, one_of
 from qpsvm.backends.protocol import Answer, Capabilities, Request
-from qpsvm.errors import InputError
 from qpsvm.formulations import Dual, Form, Primal, dense, feature_count, feature_entries
 from qpsvm.problem import Problem
 from qpsvm.status import Status
 
 _OPTIONS = {
-    "abstol": float,
-    "reltol": float,
-    "feastol": float,
-    "maxiters": int,
-    "refinement": int,
-    "kktsolver": str,
-    "show_progress": bool,
+    **dict.fromkeys(["abstol", "reltol", "feastol"], POSITIVE),
+    "maxiters": COUNT,
+    "refinement": one_of(*range(6)),
+    "kktsolver": one_of("chol2", "chol", "ldl", "ldl2"),
+    "show_progress": SWITCH,
 }
-_KKT_SOLVERS = "chol2", "chol", "ldl", "ldl2"
 _DEFAULT_MAXITERS = 100
 _DENSE_SHARE = 0.05  # a matrix with more entries than this is multiplied sooner by BLAS
 
@@ -39,11 +35,8 @@ class Cvxopt:
     def solve(self, problem: Problem, request: Request) -> Answer:
         import cvxopt
 
-        check_options(self.name, request.options, _OPTIONS)
         tuned = {"abstol": 1e-30, "reltol": 1e-3 * request.tol, "feastol": 1e-7}
-        options = in_effect(request.options, tuned)
-        if (method := options.get("kktsolver", _KKT_SOLVERS[0])) not in _KKT_SOLVERS:
-            raise InputError(f"kktsolver must be one of {_KKT_SOLVERS}, not {method!r}.")
+        options = in_effect(self.name, request.options, tuned, _OPTIONS)
 
         began = time.perf_counter()
         qp = self.form(problem)
@@ -59,7 +52,7 @@ class Cvxopt:
             *(P, q, G, h),
             A=A,
             b=cvxopt.matrix(0.0, (len(qp.A), 1)),
-            kktsolver=_stoppable_kkt_solver(method, P, G, A, request),
+            kktsolver=_stoppable_kkt_solver(options.get("kktsolver", "chol2"), P, G, A, request),
             options={"show_progress": False, **options},
         )
         x, z, nu = (np.array(result[name]).ravel() for name in "xzy")

@@ -61,7 +61,7 @@ class _Session:
         self.solver = str(given.pop("solver", "CLARABEL")).upper()
         # HiGHS has no limit of its own, and its QP method can cycle.
         cap = {"qp_iteration_limit": 100_000} if self.solver == "HIGHS" else {}
-        self.options = cap | in_effect(given, _tuned(self.solver, request.tol))
+        self.options = cap | in_effect("cvxpy", given, _tuned(self.solver, request.tol))
         self.status, self.iterations, self.build_seconds = "", 0, 0.0
         if request.options.keys() - {"tuned"}:
             self._try_options()

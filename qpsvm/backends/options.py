@@ -1,37 +1,57 @@
 """Native options of the solvers that we adapt: the caller's, over our tuned ones."""
 
 import difflib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, NamedTuple
 
 from qpsvm.errors import InputError
 
-_KINDS: dict[type, tuple[type, str]] = {
-    float: (Real, "a number of 0 or more"),
-    int: (Integral, "a whole number of 0 or more"),
-    bool: (bool, "true or false"),
-    str: (str, "text"),
-}
+
+class Kind(NamedTuple):
+    """The values that an option takes."""
+
+    description: str
+    accepts: Callable[[Any], bool]
 
 
-def check_options(backend: str, given: Mapping[str, Any], known: Mapping[str, type]) -> None:
+POSITIVE = Kind("a number above 0", lambda value: isinstance(value, Real) and float(value) > 0)
+COUNT = Kind("a whole number above 0", lambda value: isinstance(value, Integral) and int(value) > 0)
+SWITCH = Kind("true or false", lambda value: isinstance(value, bool))
+
+
+def one_of(*choices: Any) -> Kind:
+    return Kind(f"one of {', '.join(map(repr, choices))}", choices.__contains__)
+
+
+def check_options(backend: str, given: Mapping[str, Any], known: Mapping[str, Kind]) -> None:
     """Refuse a misspelt option or a value of the wrong kind, which a solver may well ignore."""
-    known = {**known, "tuned": bool}
     for name, value in given.items():
         if name not in known:
-            guess = "".join(
-                f" Did you mean {g!r}?" for g in difflib.get_close_matches(name, known, 1)
-            )
+            guesses = difflib.get_close_matches(str(name), known, 1)
             raise InputError(
-                f"{backend} has no option {name!r}.{guess} It has: {', '.join(known)}."
+                f"{backend} has no option {name!r}."
+                + "".join(f" Did you mean {guess!r}?" for guess in guesses)
+                + f" Its options are: {', '.join(known) or 'none'}."
             )
-        kind, wanted = _KINDS[known[name]]
-        if not isinstance(value, kind) or (isinstance(value, Real) and not float(value) >= 0):
+        if not known[name].accepts(value):
+            wanted = known[name].description
             raise InputError(f"The option {name} of {backend} must be {wanted}, not {value!r}.")
 
 
-def in_effect(given: Mapping[str, Any], tuned: Mapping[str, Any]) -> dict[str, Any]:
-    """`tuned=False` leaves the solver at its own defaults, apart from the other options given."""
+def in_effect(
+    backend: str,
+    given: Mapping[str, Any],
+    tuned: Mapping[str, Any],
+    known: Mapping[str, Kind] | None = None,
+) -> dict[str, Any]:
+    """Return the options to run with. `tuned=False` leaves the solver at its own defaults.
+
+    Without `known`, it is for the solver to refuse what it does not know.
+    """
     native = dict(given)
-    return {**(tuned if native.pop("tuned", True) else {}), **native}
+    use_tuned = native.pop("tuned", True)
+    check_options(backend, {"tuned": use_tuned}, {"tuned": SWITCH})
+    if known is not None:
+        check_options(backend, native, {**known, "tuned": SWITCH})
+    return {**(tuned if use_tuned else {}), **native}

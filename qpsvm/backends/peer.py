@@ -9,14 +9,13 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from qpsvm.backends.options import check_options, in_effect
+from qpsvm.backends.options import COUNT, POSITIVE, SWITCH, in_effect
 from qpsvm.backends.protocol import Answer, Capabilities, Request
-from qpsvm.errors import InputError
 from qpsvm.formulations import dense
 from qpsvm.problem import Problem
 from qpsvm.status import Status
 
-_OPTIONS = {"tol": float, "max_iter": int, "cache_size": float, "shrinking": bool}
+_OPTIONS = {"tol": POSITIVE, "max_iter": COUNT, "cache_size": POSITIVE, "shrinking": SWITCH}
 CACHE_MB = 1000
 
 
@@ -29,11 +28,9 @@ class Peer:
     most_iterations: Callable[[Problem], int]  # holds even untuned, so that every call ends
 
     def solve(self, problem: Problem, request: Request) -> Answer:
-        check_options(self.name, request.options, _OPTIONS)
+        tuned = {"tol": 0.1 * request.tol, "cache_size": CACHE_MB}
         options: dict[str, Any] = {"max_iter": self.most_iterations(problem)}
-        options |= in_effect(request.options, {"tol": 0.1 * request.tol, "cache_size": CACHE_MB})
-        if 0 in (options.get("tol"), options.get("cache_size")):
-            raise InputError(f"The options tol and cache_size of {self.name} must be above 0.")
+        options |= in_effect(self.name, request.options, tuned, _OPTIONS)
 
         began = time.perf_counter()
         X, weights = problem.gram.X, problem.sample_weight

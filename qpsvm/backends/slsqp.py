@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from qpsvm.arrays import Floats
-from qpsvm.backends.options import check_options, in_effect
+from qpsvm.backends.options import COUNT, POSITIVE, SWITCH, in_effect
 from qpsvm.backends.protocol import Answer, Capabilities, Request
 from qpsvm.formulations import Dual, Form, Primal, dense, feature_count
 from qpsvm.problem import Problem
 from qpsvm.status import Status
 
-_OPTIONS = {"ftol": float, "maxiter": int, "disp": bool}
+_OPTIONS = {"ftol": POSITIVE, "maxiter": COUNT, "disp": SWITCH}
 _STOPS = {9: Status.ITERATION_LIMIT, 99: Status.TIME_LIMIT}  # 99: our callback stopped it
 
 
@@ -27,8 +27,8 @@ class Slsqp:
     def solve(self, problem: Problem, request: Request) -> Answer:
         from scipy.optimize import Bounds, minimize
 
-        check_options(self.name, request.options, _OPTIONS)
-        options = in_effect(request.options, {"ftol": request.tol**2, "maxiter": 2000})
+        tuned = {"ftol": request.tol**2, "maxiter": 2000}
+        options = in_effect(self.name, request.options, tuned, _OPTIONS)
 
         began = time.perf_counter()
         qp = self.form(problem)

@@ -71,11 +71,11 @@ class Pair:
 
     def differences(self) -> list[Difference]:
         better, worse, tol = self.better, self.worse, self.tol
-        primals = better.primal, worse.primal
+        low, high = sorted([better.primal, worse.primal])
         shift = worse.centred_b - better.centred_b
         moves = (self.problem.y * (worse.margins - better.margins))[self.used]
         with np.errstate(all="ignore"):  # A wild answer overflows, and then disagrees.
-            objective = _ratio(abs(primals[0] - primals[1]), max(primals))
+            objective = 0.0 if low == high else _ratio(high - low, high)
             w_step = None if better.w is None or worse.w is None else worse.w - better.w
             w = _ratio(self._v_distance if w_step is None else math.hypot(*w_step), self._w_size)
             alpha = _ratio(float(abs(self.step).max()), self._alpha_size)

@@ -133,6 +133,12 @@ class Comparison(Agreement):
 
     solutions: dict[str, Solution]
 
+    def _verdict_on(self, name: str) -> str:
+        if name in self.at_fault:
+            return str(Verdict.DISAGREE)
+        found = {d.verdict for d in self.differences if name in (d.first, d.second)}
+        return next((str(v) for v in (Verdict.NOT_UNIQUE, Verdict.AGREE) if v in found), "")
+
     def _summary_row(self, name: str) -> dict[str, Any]:
         entry, solution = self.entries[name], self.solutions.get(name)
         row = {"backend": name, "status": str(entry.status), "reason": entry.reason}
@@ -140,6 +146,7 @@ class Comparison(Agreement):
             row |= {"solver_status": solution.solver_status, "seconds": solution.timings.total}
             row |= {"objective": solution.objective, "gap": solution.gap}
         if solution and solution.has_answer:
+            row |= {"verdict": self._verdict_on(name)}
             row |= {"unpolished_gap": solution.unpolished.gap}
             row |= {"support_vectors": len(solution.certificate.support)}
         return row
@@ -150,7 +157,7 @@ class Comparison(Agreement):
 
         columns = "backend status solver_status objective gap unpolished_gap support_vectors"
         rows = list(map(self._summary_row, self.entries))
-        return pd.DataFrame(rows, columns=[*columns.split(), "seconds", "reason"])
+        return pd.DataFrame(rows, columns=[*columns.split(), "seconds", "verdict", "reason"])
 
     def pairs_frame(self) -> "pd.DataFrame":
         """One row for each pair and quantity."""

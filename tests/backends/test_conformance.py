@@ -1,0 +1,92 @@
+"""What holds for every backend."""
+
+import importlib.util
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import qpsvm
+from qpsvm.backends import get_backend
+from qpsvm.conformance import CHECKS
+from qpsvm.solving import attempt
+from tests.cases import CASES, build
+
+TEXTBOOK = "lihang_example_7_1", "lihang_exercise_7_2", "xor_quadratic"
+VALID = [name for name, case in CASES.items() if case["expect"]["status"] != "invalid"]
+# The peers spend seconds on each hard case before they reach their own caps.
+QUICK = {"libsvm": {"max_iter": 100_000}, "onedal": {"max_iter": 100}}
+
+
+@pytest.fixture(params=qpsvm.backend_names())
+def backend(request):
+    backend = get_backend(request.param)
+    for module in backend.capabilities.imports:
+        if backend.capabilities.extra and not importlib.util.find_spec(module.split(".")[0]):
+            pytest.skip(f"needs the extra {backend.capabilities.extra}")
+    return backend
+
+
+@pytest.mark.parametrize("check", CHECKS)
+def test_conformance(backend, check):
+    CHECKS[check](backend)
+
+
+@pytest.mark.parametrize("name", TEXTBOOK)
+def test_textbook_answers_come_from_the_backend_itself(backend, name):
+    expect = CASES[name]["expect"]
+    solution = qpsvm.solve(build(CASES[name]), backend)
+    own = solution.unpolished
+    assert solution.status == "optimal"
+    assert own.objective == pytest.approx(expect["objective"], rel=1e-6)
+    assert own.alpha == pytest.approx(expect["alpha"], abs=1e-5)
+    assert own.b == pytest.approx(expect["b_interval"][0], abs=1e-5)
+    assert own.w == (pytest.approx(expect["w"], abs=1e-5) if "w" in expect else None)
+
+
+@pytest.mark.parametrize("name", VALID)
+def test_right_or_not_optimal(backend, name):
+    case, problem = CASES[name], build(CASES[name])
+    expect = case["expect"]
+    solution = attempt(problem, backend, options=QUICK.get(backend.name))
+    assert (solution.status == "infeasible") == (expect["status"] == "infeasible")
+    for answer in solution, solution.unpolished:
+        if answer.status != "optimal":
+            assert answer.message
+            continue
+        assert answer.objective == pytest.approx(expect["objective"], rel=1e-6, abs=0)
+        low, high = expect["b_interval"]
+        errors = answer.decision_function(problem.X) - expect["decision_at_b_mid"]
+        assert abs(errors).max() <= (high - low) / 2 + 1e-3
+        assert np.ptp(errors) <= 1e-3
+        if expect["alpha_unique"]:
+            assert answer.alpha == pytest.approx(expect["alpha"], abs=1e-3 * max(expect["alpha"]))
+
+
+class Spoilt:
+    """SLSQP with one slip of the kind that an adapter's author makes."""
+
+    name = "spoilt"
+
+    def __init__(self, spoil_answer=lambda a: a, spoil_request=lambda r: r):
+        self.inner = get_backend("slsqp-dual")
+        self.capabilities = self.inner.capabilities
+        self.spoil_answer, self.spoil_request = spoil_answer, spoil_request
+
+    def solve(self, problem, request):
+        return self.spoil_answer(self.inner.solve(problem, self.spoil_request(request)))
+
+
+@pytest.mark.parametrize(
+    ("backend", "failed"),
+    [
+        (Spoilt(lambda a: replace(a, b=-a.b)), "linear kernel"),
+        (Spoilt(lambda a: replace(a, alpha=a.alpha * 1.01)), "RBF kernel"),
+        (Spoilt(spoil_request=lambda r: replace(r, options={})), "unknown option"),
+        (Spoilt(spoil_request=lambda r: replace(r, deadline=np.inf)), "deadline"),
+        (Spoilt(spoil_request=lambda r: replace(r, start=None)), "warm start"),
+    ],
+)
+def test_conformance_can_fail(backend, failed):
+    with pytest.raises(AssertionError, match=rf"\[{failed}\]"):
+        qpsvm.check_backend(backend)

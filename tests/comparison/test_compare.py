@@ -1,0 +1,82 @@
+import math
+
+import pytest
+
+import qpsvm
+from qpsvm.comparison import STANDARD_BACKENDS
+from tests.cases import CASES, build
+
+
+class Crashing:
+    name = "<script>"
+    capabilities = qpsvm.Capabilities()
+
+    def solve(self, problem, request):
+        raise ZeroDivisionError("<b>no pivot</b>")
+
+
+@pytest.mark.parametrize(
+    ("n", "C", "kernel"),
+    [
+        (40, math.inf, qpsvm.Linear()),
+        (80, 1.0, qpsvm.Linear()),
+        (80, 1.0, qpsvm.RBF(0.02)),
+        (80, 1.0, qpsvm.Polynomial(2, 0.02, 1)),
+    ],
+)
+def test_four_solvers_agree_on_spambase(n, C, kernel):
+    X, y = qpsvm.load_spambase(n=n, seed=0, scale="standard")
+    comparison = qpsvm.compare(qpsvm.Problem(X, y, C, kernel))
+    assert comparison.agree, str(comparison)
+    assert list(comparison.to_frame()["backend"]) == list(comparison.solutions)
+    assert tuple(comparison.solutions) == STANDARD_BACKENDS
+    assert len(comparison.pairs_frame()) == 6 * 5
+    assert max(map(len, str(comparison).splitlines())) <= 100
+
+
+def test_a_backend_above_its_size_is_skipped_and_named():
+    problem = qpsvm.Problem(*qpsvm.load_spambase(n=600, seed=0, scale="standard"))
+    comparison = qpsvm.compare(problem, ["cvxpy-primal", "slsqp-dual", "smo"])
+    assert comparison.agree
+    assert "Skipped: slsqp-dual" in comparison.verdict
+    row = comparison.to_frame().set_index("backend").loc["slsqp-dual"]
+    assert row["status"] == "skipped"
+    assert "practical size" in row["reason"]
+
+
+def test_a_crash_is_a_row_and_its_words_stay_text():
+    comparison = qpsvm.compare(build(CASES["xor_quadratic"]), [Crashing(), "smo", "slsqp-dual"])
+    assert not comparison.agree
+    assert list(comparison.to_frame()["status"]) == ["failed", "optimal", "optimal"]
+    assert "no pivot" in str(comparison)
+    assert "&lt;script&gt;" in comparison._repr_html_()
+    assert "<script>" not in comparison._repr_html_()
+    assert "<b>" not in comparison._repr_html_()
+
+
+def test_backends_agree_that_no_hard_margin_exists():
+    comparison = qpsvm.compare(build(CASES["hard_margin_not_separable"]))
+    assert comparison.agree
+    assert "no hard margin exists" in comparison.verdict
+
+
+def test_options_reach_their_backend():
+    problem = qpsvm.Problem(*qpsvm.load_spambase(n=40, seed=0, scale="standard"))
+    options = {"slsqp-dual": {"maxiter": 3}}
+    assert qpsvm.compare(problem, ["smo", "slsqp-dual"], options=options).at_fault == (
+        "slsqp-dual",
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"backends": ["smo", "smoo"]}, "Unknown backend"),
+        ({"backends": ["smo", "smo"]}, "named twice"),
+        ({"options": {"ftol": 1}}, "keyed by backend name"),
+        ({"agreement_tol": 0}, "positive"),
+    ],
+)
+def test_bad_arguments_are_refused(arguments, message):
+    with pytest.raises(qpsvm.InputError, match=message):
+        qpsvm.compare(build(CASES["xor_quadratic"]), **arguments)
