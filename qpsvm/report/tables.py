@@ -1,0 +1,236 @@
+"""The tables, for the terminal and the reports alike."""
+
+from collections.abc import Callable
+from typing import Any
+
+import pandas as pd
+
+from qpsvm.comparison import Verdict
+from qpsvm.comparison.entry import SKIPPED
+from qpsvm.output import strict_json
+from qpsvm.report.blocks import Block, Table, Text, Tone, duration, number
+from qpsvm.report.statistics import false_claims, ranking
+from qpsvm.runner.results import CATEGORIES, PHASES, RESIDUALS, Judgement, Results
+from qpsvm.runner.task import MEMORY_LIMIT, VERIFIED
+from qpsvm.status import Status
+
+_MARKS: dict[str, tuple[str, Tone]] = {
+    Verdict.AGREE: ("", "good"),
+    Verdict.NOT_UNIQUE: ("~", "odd"),
+    Verdict.DISAGREE: ("!", "bad"),
+}
+_NAMED_COLUMNS = 6  # A larger matrix numbers its columns.
+
+
+def _status(status: str, words: str = "") -> Text:
+    return Text(
+        words or status, "good" if status in VERIFIED else "odd" if status == SKIPPED else "bad"
+    )
+
+
+def _by_backend(
+    results: Results, runs: pd.DataFrame, cells: Callable[[pd.DataFrame], list[Any]]
+) -> list[list[str | Text]]:
+    groups = dict(list(runs.groupby("backend")))
+    return [[name, *cells(groups[name])] for name in results.backends if name in groups]
+
+
+def one_problem(results: Results, problem: Judgement) -> list[Block]:
+    """Each backend's answer, each pair's differences, and the reasons for anything amiss."""
+    runs = results.runs[results.runs["problem"] == problem.number]
+    pairs = results.pairs[results.pairs["problem"] == problem.number]
+    header = ["backend", "status", "time", "objective", "own gap", "polished", "KKT", "SVs"]
+    answers: list[list[str | Text]] = [
+        [
+            *(run.backend, _status(run.status), duration(run.seconds)),
+            number(run.objective, ".10g"),
+            *(number(value, ".1e") for value in (run.unpolished_gap, run.gap, run.kkt)),
+            *(number(run.support_vectors, "d"), number(run.held_out_accuracy, ".1%")),
+        ]
+        for run in runs.itertuples()
+    ]
+    blocks: list[Block] = [Table(str(problem.case), [*header, "held out"], answers, 2)]
+    notes = [f"{run.backend}: {run.reason}" for run in runs.itertuples() if run.reason]
+    if (runs["status"] == Status.INFEASIBLE).any():
+        proof = runs["reason"][runs["status"] == Status.INFEASIBLE].iloc[0]
+        notes = [note for note in notes if "No hard margin" not in note] + [proof]
+    differences: list[list[str | Text]] = []
+    for names, found in pairs.groupby(["first", "second"], sort=False):
+        differences.append([" / ".join(names)])
+        for pair in found.itertuples():
+            mark, tone = _MARKS[pair.verdict]
+            differences[-1].append(Text(f"{mark} {pair.difference:.1e}".strip(), tone))
+            if mark:
+                blame = f"{pair.at_fault} is at fault" if pair.at_fault else "not unique"
+                notes.append(f"{mark} {blame}: {pair.reason}")
+    if differences:
+        blocks.append(Table("", ["differences", *pairs["quantity"].unique()], differences))
+    return blocks + [Text(note) for note in dict.fromkeys(notes)]
+
+
+def objections(results: Results) -> Table:
+    rows: list[list[str | Text]] = [
+        [str(problem.number), str(problem.case), problem.verdict.removeprefix("No agreement: ")]
+        for problem in results.problems
+        if not problem.agree and not problem.alone
+    ]
+    return Table("Problems without agreement", ["#", "problem", "why"], rows, 3)
+
+
+def agreement_matrix(results: Results, quantity: str) -> Table:
+    pairs, names = results.pairs[results.pairs["quantity"] == quantity], results.backends
+    cells: dict[frozenset[str], Text] = {}
+    for pair, found in pairs.groupby(["first", "second"]):
+        counts = found["verdict"].value_counts()
+        marks = [(*_MARKS[verdict], counts[verdict]) for verdict in Verdict if verdict in counts]
+        tally = "".join(f" {mark}{n}" for mark, _, n in marks if mark)
+        cells[frozenset(pair)] = Text(f"{found['difference'].max():.0e}{tally}", marks[-1][1])
+    columns = labels = names
+    if len(names) > _NAMED_COLUMNS:
+        columns = [str(index) for index in range(1, len(names) + 1)]
+        labels = [f"{index}. {name}" for index, name in zip(columns, names, strict=True)]
+    rows: list[list[str | Text]] = [
+        [
+            labels[i],
+            *(cells.get(frozenset((a, b)), "") if j < i else "" for j, b in enumerate(names[:-1])),
+        ]
+        for i, a in enumerate(names)
+    ]
+    caption = f"Largest difference in {quantity.replace('alpha', 'α')}"
+    return Table(caption, ["", *columns[:-1]], rows[1:] if cells else [])
+
+
+def residuals(results: Results) -> Table:
+    columns = [*RESIDUALS, "unpolished_gap", "gap"]
+    answered = results.runs.dropna(subset="gap")
+    rows = _by_backend(results, answered, lambda runs: [f"{runs[c].max():.1e}" for c in columns])
+    header = ["backend", *(name.replace("_", " ") for name in RESIDUALS), "own gap", "final gap"]
+    return Table("The worst residual of each backend's own answers", header, rows)
+
+
+def claims(results: Results) -> Table:
+    def cells(runs: pd.DataFrame) -> list[Any]:
+        wrong = false_claims(runs).sum()
+        return [
+            *(str(len(runs)), str(runs["claims_success"].sum())),
+            str((runs["unpolished_status"] == Status.OPTIMAL).sum()),
+            Text(str(wrong), "bad" if wrong else "good"),
+            *(str((runs["status"] == status).sum()) for status in statuses),
+        ]
+
+    seen = set(results.runs["status"])
+    statuses = [str(status) for status in (*Status, MEMORY_LIMIT, SKIPPED) if status in seen]
+    header = ["backend", "runs", "claimed", "verified", "false claims"]
+    header += [status.replace("_", " ") for status in statuses]
+    caption = "Success as claimed and as verified before polishing, then the final statuses"
+    return Table(caption, header, _by_backend(results, results.runs, cells))
+
+
+def ranks(results: Results) -> Table:
+    rows: list[list[str | Text]] = [
+        [
+            *(rank.Index, f"{rank.optimal} of {rank.problems}", str(rank.fastest)),
+            *(duration(rank.mean_when_optimal), duration(rank.mean), f"{rank.relative:,.1f}×"),
+        ]
+        for rank in ranking(results.runs, results.plan.experiment.time_limit).itertuples()
+    ]
+    header = ["backend", "optimal", "fastest", "mean when optimal", "mean", "against the best"]
+    return Table("Shifted geometric mean of the time", header, rows)
+
+
+def phases(results: Results) -> Table:
+    def cells(runs: pd.DataFrame) -> list[str]:
+        repeated = runs[runs["repeats"] > 1]
+        spread = (repeated["seconds_max"] - repeated["seconds_min"]) / repeated["seconds"]
+        times = [duration(runs[phase].median()) for phase in PHASES]
+        return [*times, number(spread.median(), ".0%"), f"{runs['peak_mb'].max():,.1f}"]
+
+    header = ["backend", *(phase.removesuffix("_seconds") for phase in PHASES), "spread", "peak MB"]
+    timed = results.runs.dropna(subset=PHASES)
+    return Table("Median time of each step", header, _by_backend(results, timed, cells))
+
+
+def varying(results: Results) -> pd.DataFrame:
+    """By problem number, as text: the settings in which the problems differ."""
+    settings = pd.DataFrame(
+        [{k: _setting(v) for k, v in problem.case.columns.items()} for problem in results.problems],
+        index=[problem.number for problem in results.problems],
+    )
+    return settings[[c for c in settings if len(set(settings[c]) - {""}) > 1] or ["data"]]
+
+
+def _setting(value: Any) -> str:
+    return "" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def _by_problem(
+    results: Results, caption: str, header: list[str], cells: dict[int, list[Any]]
+) -> Table:
+    settings = varying(results)
+    rows = [[str(key), *settings.loc[key], *row] for key, row in cells.items()]
+    return Table(caption, ["#", *settings, *header], rows, 1 + settings.shape[1])
+
+
+def best_answers(results: Results) -> pd.DataFrame:
+    """For each problem that has one, the optimal run with the least gap."""
+    optimal = results.runs[results.runs["status"] == Status.OPTIMAL]
+    return optimal.sort_values(["problem", "gap"]).drop_duplicates("problem")
+
+
+def optima(results: Results) -> Table:
+    counts = ["support_vectors", *CATEGORIES.values()]
+    cells = {
+        run["problem"]: [
+            f"{run['objective']:.10g}",
+            *(f"{run[column]:,}" for column in counts),
+            number(run["held_out_accuracy"], ".1%"),
+        ]
+        for run in best_answers(results).to_dict("records")
+    }
+    header = ["objective", *(column.replace("_", " ") for column in counts), "held out"]
+    return _by_problem(results, "The optimum of each problem, and its rows", header, cells)
+
+
+def times(results: Results) -> Table:
+    names = results.backends
+    cells: dict[int, list[Any]] = {p.number: [""] * len(names) for p in results.problems}
+    for run in results.runs.itertuples():
+        words = run.status.replace("_", " ")
+        if run.status == Status.OPTIMAL:
+            cell = Text(duration(run.seconds))
+        elif run.status == Status.INFEASIBLE:
+            cell = Text("false claim", "bad") if run.claims_success else Text(words, "odd")
+        else:
+            cell = _status(run.status, f"gap {run.gap:.0e}" * (run.status == Status.INACCURATE))
+        cells[run.problem][names.index(run.backend)] = cell
+    return _by_problem(results, "The time of each optimal run, or how it ended", names, cells)
+
+
+def backends(results: Results) -> Table:
+    rows: list[list[str | Text]] = [
+        [
+            *(one.shown, one.name, _setting(one.tol) or "the problem's"),
+            "yes" if one.polish else "no",
+            strict_json(one.options, indent=None) if one.options else "",
+        ]
+        for one in results.plan.experiment.backends
+    ]
+    return Table("Backends", ["label", "backend", "tolerance", "polish", "options"], rows, 5)
+
+
+def data(results: Results) -> Table:
+    rows: list[list[str | Text]] = [
+        [name, "{:,} × {:,}".format(*source.dataset.X.shape), source.credit]
+        for name, source in results.plan.sources.items()
+    ]
+    return Table("Data", ["name", "rows × features", "credit"], rows, 3)
+
+
+def machines(results: Results) -> Table:
+    versions: dict[tuple[str, ...], dict[str, None]] = {}
+    for where in results.environments:
+        machine = where["cpu"], where["system"], f"{where['threads']} on {where['cores']} cores"
+        named = (f"{name} {version}" for name, version in where["versions"].items())
+        versions.setdefault(machine, {}).update(dict.fromkeys(named))
+    rows: list[list[str | Text]] = [[*key, ", ".join(found)] for key, found in versions.items()]
+    return Table("Machines", ["CPU", "system", "threads", "versions"], rows, 4)

@@ -1,0 +1,66 @@
+"""The few sentences that sum up an experiment."""
+
+from collections import Counter
+
+from qpsvm.comparison import Verdict
+from qpsvm.comparison.entry import SKIPPED
+from qpsvm.data.wording import count
+from qpsvm.report.blocks import Text
+from qpsvm.report.statistics import false_claims, ranking
+from qpsvm.runner.results import Results
+from qpsvm.runner.task import VERIFIED
+
+
+def verdict(results: Results) -> Text:
+    """Whether the backends agree, and if not who is at fault."""
+    problems, runs, pairs = results.problems, results.runs, results.pairs
+    agreed, alone = sum(p.agree for p in problems), sum(p.alone for p in problems)
+    compared, tol = len(problems) - alone, results.plan.experiment.agreement_tol
+    sentences = []
+    if agreed < compared:
+        sentences.append(f"No agreement on {compared - agreed:,} of {count(compared, 'problem')}.")
+    elif agreed:
+        which = f"all {agreed:,} problems" if agreed > 1 else "the problem"
+        sentences.append(
+            f"The backends agree within {tol:g} on {which}{' compared' * bool(alone)}, and the "
+            "verifier confirms the answer."
+        )
+    if alone:
+        sentences.append(
+            f"Only one backend ran on {count(alone, 'problem')}: its answer is verified, but "
+            "there is nothing to compare it with."
+        )
+    unfinished = runs[~runs["status"].isin([*VERIFIED, SKIPPED])]
+    free = pairs[pairs["verdict"] == Verdict.NOT_UNIQUE].drop_duplicates(["problem", "quantity"])
+    tallies = {
+        "At fault": [name for problem in problems for name in problem.at_fault],
+        "Not verified": list(unfinished["backend"] + " " + unfinished["status"]),
+        "Not unique": list(free["quantity"]),
+        "Skipped": list(runs["backend"][runs["status"] == SKIPPED]),
+    }
+    for title, names in tallies.items():
+        tally = Counter(names).most_common()
+        if parts := [f"{name} ({n:,})" if len(problems) > 1 else name for name, n in tally]:
+            sentences.append(f"{title}: {', '.join(parts)}.")
+    return Text(" ".join(sentences), "good" if results.passed else "bad")
+
+
+def findings(results: Results) -> list[Text]:
+    runs = results.runs
+    ran = runs[runs["status"] != SKIPPED]
+    sentences = [
+        f"Of {count(len(ran), 'run')}, {(ran['status'] == 'optimal').sum():,} ended at a verified "
+        f"optimum and {(ran['status'] == 'infeasible').sum():,} with a proof that none exists.",
+        f"Solvers claimed success {count(int(ran['claims_success'].sum()), 'time')}; the verifier "
+        f"rejects {false_claims(ran).sum():,} of those answers before polishing.",
+    ]
+    ranks = ranking(runs, results.plan.experiment.time_limit)
+    if len(ranks) > 1:
+        first = ranks.iloc[0]
+        sentences.append(
+            f"{ranks.index[0]} ranks first for time, and is the fastest on "
+            f"{first['fastest']:,.0f} of its {count(int(first['problems']), 'problem')}."
+        )
+    missing = results.plan.missing
+    left_out = [Text(f"Not found, and left out: {', '.join(missing)}.", "odd")] * bool(missing)
+    return [Text(" ".join(sentences)), *left_out]

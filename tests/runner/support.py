@@ -1,0 +1,99 @@
+"""Run the command, here or as a process, with the misbehaving backends plugged in."""
+
+import math
+import os
+import subprocess
+import sys
+import time
+from contextlib import chdir, contextmanager
+from pathlib import Path
+from unittest import mock
+
+import pandas as pd
+import psutil
+from click.testing import CliRunner
+
+from qpsvm.backends import get_backend
+from qpsvm.cli import main
+from qpsvm.runner import measure
+from qpsvm.runner.task import Outcome
+from qpsvm.runner.worker import Worker
+
+PLUG_INS = Path(__file__).parent / "plug_ins"
+
+
+@contextmanager
+def plugged_in():
+    with mock.patch.object(sys, "path", [*sys.path, str(PLUG_INS)]):
+        yield
+
+
+def invoke(folder, *arguments):
+    with chdir(folder), plugged_in():
+        return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+
+
+def run_file(folder, text, *arguments, name="trial"):
+    (folder / f"{name}.toml").write_text(text, encoding="utf-8")
+    return invoke(folder, "run", f"{name}.toml", *arguments)
+
+
+def runs_in(folder):
+    return pd.read_csv(folder / "runs.csv")
+
+
+@contextmanager
+def python(folder, *arguments):
+    """A Python process that ends with the block, as do its children."""
+    paths = os.pathsep.join([str(Path(__file__).parents[2]), str(PLUG_INS)])
+    with (folder / "output.txt").open("a") as output:
+        process = psutil.Popen(
+            [sys.executable, *map(str, arguments)],
+            cwd=folder,
+            env=os.environ | {"PYTHONPATH": paths},
+            stdout=output,
+            stderr=subprocess.STDOUT,
+        )
+    try:
+        yield process
+    finally:
+        measure.kill_tree(process)
+        process.wait()
+
+
+def until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+    return value
+
+
+def logged(log):
+    """The logger backend's lines: its process, that one's parent, and a mark of the problem."""
+    return [line.split() for line in log.read_text().splitlines()] if log.exists() else []
+
+
+def ended(pid):
+    try:
+        return psutil.Process(int(pid)).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+@contextmanager
+def solved_here():
+    """Solve without the cost of starting a process, and so without limits. Yields the tasks."""
+    tasks = []
+
+    def run(worker, task):
+        tasks.append(task)
+        staged = measure.stage(task)
+        return staged if isinstance(staged, Outcome) else measure.solve(math.inf)
+
+    with (
+        mock.patch.object(Worker, "run", run),
+        mock.patch.object(measure, "_load", lambda name, threads: get_backend(name)),
+        mock.patch("gc.collect"),
+    ):
+        yield tasks

@@ -1,0 +1,81 @@
+"""One run in which everything goes wrong that a backend can do."""
+
+import pytest
+
+from tests.runner.support import run_file, runs_in
+
+EXPERIMENT = """
+backends = [
+    "hang", "crash", "leak", "throw", "liar", "late", "small",
+    { name = "hog", label = "modest", options = { mb = 60 } },
+    { name = "hog", label = "greedy", options = { mb = 160 } },
+    { name = "hog", label = "absurd", options = { mb = 1_000_000_000 } },
+    { name = "logger", label = "slow", options = { log = "log.txt", seconds = 0.7 } },
+    "smo",
+]
+time_limit = 0.6
+memory_limit = 120
+repeats = 2
+
+[grid]
+n = 40
+scale = "standard"
+"""
+
+
+@pytest.fixture(scope="module")
+def trial(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("limits")
+    return run_file(folder, EXPERIMENT), runs_in(folder / "qpsvm-out").set_index("backend")
+
+
+def test_every_backend_has_a_row_and_the_check_fails(trial):
+    result, runs = trial
+    assert (result.exit_code, len(runs)) == (1, 12)
+    assert runs.loc["smo", "status"] == "optimal"
+    assert not runs["agree"].any()
+
+
+def test_a_hang_is_killed_and_not_repeated(trial):
+    row = trial[1].loc["hang"]
+    assert (row["status"], row["repeats"]) == ("time_limit", 1)
+    assert "killed" in row["reason"]
+
+
+def test_an_answer_after_the_limit_is_not_optimal(trial):
+    assert trial[1].loc["slow", "status"] == "time_limit"
+
+
+def test_a_slow_first_call_is_not_counted(trial):
+    row = trial[1].loc["late"]
+    assert (row["status"], row["repeats"]) == ("optimal", 2)
+
+
+def test_a_crash_and_an_exception_are_rows(trial):
+    runs = trial[1]
+    assert list(runs.loc[["crash", "throw"], "status"]) == ["failed", "failed"]
+    assert "process" in runs.loc["crash", "reason"]
+    assert "RuntimeError" in runs.loc["throw", "reason"]
+
+
+@pytest.mark.parametrize("backend", ["leak", "greedy", "absurd"])
+def test_the_memory_limit(trial, backend):
+    assert trial[1].loc[backend, "status"] == "memory_limit"
+
+
+def test_peak_memory_is_each_solves_own(trial):
+    runs = trial[1]
+    assert runs.loc["modest", "status"] == "optimal"
+    assert 50 < runs.loc["modest", "peak_mb"] < 90
+    assert 0 < runs.loc["smo", "peak_mb"] < 30
+
+
+def test_a_false_claim_is_exposed_though_polishing_mends_it(trial):
+    result, runs = trial
+    assert runs.loc["liar", "claims_success"]
+    assert runs.loc["liar", "unpolished_status"] == "inaccurate"
+    assert "At fault: liar" in " ".join(result.stdout.split())
+
+
+def test_run_tries_a_backend_above_its_practical_size(trial):
+    assert trial[1].loc["small", "status"] == "optimal"

@@ -1,0 +1,73 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+import psutil
+import pytest
+from numpy.testing import assert_allclose
+
+from tests.runner.support import ended, logged, python, run_file, runs_in, until
+
+EXPERIMENT = """
+backends = ["smo", { name = "logger", options = { log = "log.txt", seconds = 0.2 } }]
+traces = 0
+
+[grid]
+n = 40
+seed = [0, 1, 2]
+scale = "standard"
+kernel = ["linear", "rbf"]
+"""
+LOOPBACK = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
+
+
+@pytest.fixture(scope="module")
+def local(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("local")
+    assert run_file(folder, EXPERIMENT, "--jobs", 2).exit_code == 0
+    return runs_in(folder / "qpsvm-out"), logged(folder / "log.txt")
+
+
+def test_jobs_share_the_work_between_warm_processes(local):
+    runs, log = local
+    assert list(runs["status"]) == ["optimal"] * 12
+    assert len(log) == 6
+    assert len({process for process, _, _ in log}) <= 2
+    assert all(ended(process) for process, _, _ in log)
+
+
+def test_dask_gives_the_local_objectives_though_a_worker_is_killed(tmp_path, local):
+    distributed = pytest.importorskip("distributed")
+    log = tmp_path / "log.txt"
+
+    def kill_a_worker():
+        process, worker, _ = until(lambda: logged(log))[0]
+        psutil.Process(int(worker)).kill()
+        return process
+
+    with ExitStack() as stack:
+        file = tmp_path / "scheduler.json"
+        scheduler = "scheduler", *LOOPBACK, "--port", 0, "--scheduler-file", file
+        stack.enter_context(python(tmp_path, "-m", "dask", *scheduler))
+        until(lambda: file.exists() and file.read_text().strip().endswith("}"))
+        address = json.loads(file.read_text())["address"]
+        for _ in range(2):
+            worker = "worker", address, *LOOPBACK, "--nthreads", 1
+            stack.enter_context(python(tmp_path, "-m", "dask", *worker))
+        with distributed.Client(address) as client:
+            client.wait_for_workers(2, timeout=120)
+        orphan = stack.enter_context(ThreadPoolExecutor(1)).submit(kill_a_worker)
+        result = run_file(tmp_path, EXPERIMENT, "--scheduler", address)
+        assert result.exit_code == 0, result.output
+        until(lambda: ended(orphan.result()))
+    runs = runs_in(tmp_path / "qpsvm-out")
+    assert list(runs["backend"] + runs["status"]) == list(local[0]["backend"] + "optimal")
+    assert_allclose(runs["objective"], local[0]["objective"], rtol=1e-10)
+    assert len(logged(log)) > 6  # The killed worker's solve was done again.
+
+
+def test_a_bad_scheduler_address_is_refused(tmp_path):
+    pytest.importorskip("distributed")
+    result = run_file(tmp_path, 'backends = "smo"', "--scheduler", "nonsense://")
+    assert result.exit_code == 2
+    assert "No Dask scheduler" in result.stderr
