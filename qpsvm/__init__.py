@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from qpsvm.comparison import Agreement, Comparison, Entry, agreement, compare
     from qpsvm.conformance import check_backend
     from qpsvm.data import read_data
+    from qpsvm.data.fitted import verify_svc
+    from qpsvm.data.model import Model
+    from qpsvm.data.model_file import load_model, save_model
     from qpsvm.data.spambase import load_spambase
     from qpsvm.errors import InputError, NoModelError, NotOptimalWarning
     from qpsvm.kernels import RBF, Linear, Polynomial, Precomputed
@@ -30,6 +33,9 @@ _NAMES_BY_MODULE = {
     "comparison": ["Agreement", "Comparison", "Entry", "agreement", "compare"],
     "conformance": ["check_backend"],
     "data": ["read_data"],
+    "data.fitted": ["verify_svc"],
+    "data.model": ["Model"],
+    "data.model_file": ["load_model", "save_model"],
     "data.spambase": ["load_spambase"],
     "errors": ["InputError", "NoModelError", "NotOptimalWarning"],
     "kernels": ["RBF", "Linear", "Polynomial", "Precomputed"],

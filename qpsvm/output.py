@@ -5,12 +5,14 @@ import math
 import os
 import re
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+from qpsvm.errors import InputError
+
+_FORMULA = re.compile(r"\s*[=+\-@].|[\t\r]", re.DOTALL)
 _SIGNED_NUMBER = re.compile(r"[-+](\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
@@ -46,6 +48,20 @@ def atomic_write(path: str | os.PathLike[str], mode: str = "w") -> Iterator[IO[A
     finally:
         if temporary.exists():
             temporary.unlink()
+
+
+def check_destination(path: str | os.PathLike[str], sources: Iterable[str] = ()) -> None:
+    """Refuse, before the work is done, a file that cannot be written or is one of the inputs."""
+    target = Path(path).expanduser().absolute()
+    inputs = [Path(source).expanduser() for source in sources]
+    if target.is_file() and any(file.exists() and target.samefile(file) for file in inputs):
+        raise InputError(f"{path} is one of the input files. Give --out another path.")
+    nearest = next(place for place in (target, *target.parents) if place.exists())
+    if nearest.is_dir() == (nearest == target) or not os.access(nearest, os.W_OK):
+        cause = "not writable" if not os.access(nearest, os.W_OK) else "in the way"
+        raise InputError(
+            f"{path} cannot be written: {nearest} is {cause}. Give --out another path."
+        )
 
 
 def csv_cell(value: Any) -> Any:

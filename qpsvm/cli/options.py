@@ -54,6 +54,9 @@ _PROBLEM_OPTIONS = [
     _option("drop", "Leave a column out. Can be repeated.", metavar="COLUMN", multiple=True),
 ]
 
+tol_option = click.option(
+    "--tol", default=1e-8, show_default=True, help="The relative gap that counts as optimal."
+)
 json_option = click.option(
     "--json", "as_json", is_flag=True, help="Print one JSON document and nothing else."
 )

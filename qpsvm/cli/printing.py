@@ -20,6 +20,10 @@ def print_json(document: Any) -> None:
     click.echo(strict_json(document))
 
 
+def accuracy_line(name: str, n_correct: int, n_rows: int) -> str:
+    return f"{name}: {n_correct / n_rows:.2%} ({n_correct}/{n_rows})"
+
+
 def stop(status: int, message: str = "") -> NoReturn:
     if message:
         say(message, err=True)

@@ -11,6 +11,11 @@ TRUTH_VALUES = {"true": 1.0, "false": 0.0}
 _NUMBER = r"[-+\u2212]?(?:\d+(?:{0}\d*)?|{0}\d+)(?:[eE][-+\u2212]?\d+)?"
 _NUMBER_WITH = {".": re.compile(_NUMBER.format(r"\.")), ",": re.compile(_NUMBER.format(","))}
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+# By decimal mark: 1,234.5 and 1.234,5, or either with spaces between the thousands
+_GROUPED = {
+    mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(?:[{other}\xa0\u202f]\d{{3}})+(?:[{mark}]\d+)?")
+    for mark, other in (".,", ",.")
+}
 # Anything meant as a quantity, even where it is refused later: 1,234.5  (3)  $4  5%  inf
 _NUMERIC = re.compile(
     r"[-+\u2212($€£]*[.,]?\d(?:[\d.,\xa0\u202f]*\d)?\.?(?:e[-+]?\d+)?[-)%]?|[-+]?inf(?:inity)?"
@@ -57,4 +62,16 @@ def decimal_mark(texts: Iterable[str], *, expect_comma: bool = False) -> str | N
         mark = "," if "," in text else "." if "." in text else None
         if mark and _NUMBER_WITH[mark].fullmatch(text):
             votes[mark] += expect_comma or not _MAYBE_THOUSANDS.fullmatch(text)
+        elif mark:
+            for candidate, pattern in _GROUPED.items():
+                votes[candidate] += pattern.fullmatch(text) is not None
     return max(votes, key=votes.__getitem__) if any(votes.values()) else None
+
+
+def without_thousands(column: list[str], decimal: str) -> list[str]:
+    """Take out thousands separators, if some cell shows that they can be nothing else."""
+    grouped = set(filter(_GROUPED[decimal].fullmatch, column))
+    if all(_NUMBER_WITH["," if decimal == "." else "."].fullmatch(text) for text in grouped):
+        return column
+    separator = re.compile(rf"[^-+\d{decimal}]")
+    return [separator.sub("", text) if text in grouped else text for text in column]

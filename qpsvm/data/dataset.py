@@ -44,12 +44,31 @@ class Dataset:
         first = f"{self.source} ({self.format}): {size}{storage}."
         return "\n".join([first, self._describe_labels(), *self.notes])
 
-    def _describe_labels(self) -> str:
+    def summary(self) -> dict[str, Any]:
+        """The same account, fit for JSON."""
+        return {
+            "source": self.source,
+            "format": self.format,
+            "n_rows": self.X.shape[0],
+            "n_features": self.X.shape[1],
+            "label": self.label_place,
+            "class_counts": self._class_counts(),
+            "notes": self.notes,
+        }
+
+    def _class_counts(self) -> dict[Any, int]:
         if self.y is None:
-            return "No labels."
+            return {}
         classes, sizes = np.unique(self.y, return_counts=True)
-        names = self.schema.decode(classes).tolist()
-        counts = [f"{name} ({count(size, 'row')})" for name, size in zip(names, sizes, strict=True)]
+        return dict(zip(self.schema.decode(classes).tolist(), sizes.tolist(), strict=True))
+
+    def _describe_labels(self) -> str:
+        if not (sizes := self._class_counts()):
+            return "No labels."
+        counts = [f"{name} ({count(size, 'row')})" for name, size in sizes.items()]
         place = f" in {self.label_place}" if self.label_place else ""
-        positive = f" The positive class is {names[1]}." if len(names) == 2 else ""
-        return f"Labels{place}: {listing(counts)}.{positive}"
+        known = len(sizes) == 2 and (
+            self.schema.positive is not None or len(self.schema.classes) == 2
+        )
+        positive = self.schema.classes[-1] if self.schema.positive is None else self.schema.positive
+        return f"Labels{place}: {listing(counts)}." + f" The positive class is {positive}." * known

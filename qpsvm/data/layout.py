@@ -144,7 +144,11 @@ def _is_header(row: Row, below: Sequence[Row], numeric: set[int]) -> bool:
         return False
     if words:
         values = [parse_number(text) for text in numbers]
-        ordered = all(a < b for a, b in pairwise(values)) or all(a > b for a, b in pairwise(values))
+        steps = {b - a for a, b in pairwise(values)}
+        monotonic = min(steps) > 0 or max(steps) < 0
+        # A few measurements often rise by chance, but seldom in equal steps.
+        even = len(steps) == 1 and (len(values) > 2 or steps == {1})
+        ordered = monotonic and (even or len(values) >= 8)
         at_ends = set(words) <= {filled[0], filled[-1]}
         return ordered and at_ends and any(_holds_classes(others(j)) for j in words)
     if not _counts_columns(numbers) or _counts_columns(below[0].cells, starts=None):

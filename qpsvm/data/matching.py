@@ -18,16 +18,15 @@ from qpsvm.data.wording import count, listing
 from qpsvm.errors import InputError
 
 
-def read_for_model(source: Source, schema: Schema, *, ignore_unseen: bool = False) -> Dataset:
+def read_for_model(source: Source, schema: Schema) -> Dataset:
     """Read rows to predict: X has the schema's features in its order; y is None without labels.
 
-    A sparse file may use features beyond the model's. `ignore_unseen` leaves them out, which is
-    exact for the linear and polynomial kernels, but not for RBF.
+    A sparse file may use features that the model's own sparse file never did. They come last in X.
     """
     with open_table(source, schema.first_index) as table:
         label = None
         if table.labels_apart:
-            features = _match_matrix(table, schema, ignore_unseen)
+            features = _match_matrix(table, schema)
         elif table.names and schema.feature_names:
             features, label = _match_names(table, schema)
         else:
@@ -47,7 +46,7 @@ def read_for_model(source: Source, schema: Schema, *, ignore_unseen: bool = Fals
         return Dataset(X, y, schema, str(source), table.format, place, tuple(notes))
 
 
-def _match_matrix(table: Table, schema: Schema, ignore_unseen: bool) -> Indices:
+def _match_matrix(table: Table, schema: Schema) -> Indices:
     """LIBSVM and npz files: labels apart, and no names."""
     n_rows, width = table.values.shape
     dropped = list(schema.dropped_positions) if schema.label_position is None else []
@@ -58,18 +57,13 @@ def _match_matrix(table: Table, schema: Schema, ignore_unseen: bool) -> Indices:
         if width != expected:
             raise _wrong_width(width, schema)
     elif width < expected:
-        table.notes.append(f"Features {width + 1:,} to {expected:,} never appear, so they are 0.")
+        table.notes.append(f"Features beyond {width:,} never appear, so they are 0.")
         table.values.resize((n_rows, expected))
     elif width > expected:
-        rows, _ = table.values[:, expected:].nonzero()
-        if len(rows) and not ignore_unseen:
-            raise InputError(
-                f"{table.row_place(rows[0])} uses a feature beyond the model's {expected:,}. "
-                f"Remove those, or train on a file that names column {width} (a 0 will do)."
-            )
-        table.notes.append(f"Left out: features {expected + 1:,} to {width:,}, new to the model.")
-        table.values = table.values[:, :expected]
-    return np.delete(np.arange(expected), dropped)
+        if schema.label_position is not None or schema.feature_names:
+            raise _wrong_width(width, schema)
+        table.notes.append(f"Features beyond {expected:,} were 0 throughout training.")
+    return np.delete(np.arange(max(width, expected)), dropped)
 
 
 def _match_names(table: Table, schema: Schema) -> tuple[Indices, int | None]:

@@ -4,9 +4,10 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from qpsvm.arrays import Indices
 from qpsvm.data import spambase
@@ -80,6 +81,11 @@ def load_dataset(
             first_index=table.first_index,
         )
         notes = [*table_notes(table, columns[is_dropped]), *lookalike_notes(classes)]
+        if label_column is not None and _counts_rows(table.column(features[0])):
+            notes.append(
+                f"Used as a feature: {table.column_place(features[0])}, which counts the rows. "
+                f"If it is an ID, give --drop {features[0] + 1}."
+            )
         if positive is not None and len(classes) > 2:
             notes.append(f"The rest: {listing([c for c in classes if c != schema.positive], 30)}.")
         y = schema.encode(labels)
@@ -89,14 +95,20 @@ def load_dataset(
 @contextmanager
 def open_table(source: Source, first_index: int | None = None) -> Iterator[Table]:
     """The source's table. Every InputError raised inside the block is given the source's name."""
-    try:
+    with naming(source):
         if source == "spambase":
             table = spambase.table()
         else:
-            table = read_table(Path(source).expanduser(), first_index)
+            table = read_table(Path(source), first_index)
         if 0 in table.values.shape:
             raise InputError("there is no data. Save or export the file again.")
         yield table
+
+
+@contextmanager
+def naming(source: Source) -> Iterator[None]:
+    try:
+        yield
     except InputError as error:
         raise InputError(f"{source}: {error}") from error.__cause__
 
@@ -128,6 +140,10 @@ def _label_column(table: Table, label: Column | None, dropped: list[int]) -> int
     if column in dropped:
         raise InputError(f"{table.column_place(column)} is the label. Take it out of --drop.")
     return column
+
+
+def _counts_rows(column: NDArray[Any]) -> bool:
+    return column.dtype.kind == "f" and len(column) >= 10 and bool((np.diff(column) == 1).all())
 
 
 def _positive_class(positive: Label, classes: tuple[Label, ...]) -> Label:

@@ -1,7 +1,7 @@
 """What a model must remember of its data file in order to read another."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -22,10 +22,6 @@ class Schema:
     classes: tuple[Label, ...] = ()  # the file's own labels, sorted
     positive: Label | None = None  # if set, y is +1 for this class and -1 for the rest
     first_index: int | None = None  # where a LIBSVM file counted its features from
-
-    def to_dict(self) -> dict[str, Any]:
-        """Plain values, fit for JSON."""
-        return asdict(self)
 
     @classmethod
     def from_dict(cls, fields: Mapping[str, Any]) -> Self:

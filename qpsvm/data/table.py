@@ -99,8 +99,11 @@ class Table:
 
     def _parse(self, columns: list[int]) -> Floats:
         texts = [[cells.cell_text(cell) for cell in self.text[index]] for index in columns]
-        distinct = set().union(*texts)
-        self.decimal = self.decimal or cells.decimal_mark(distinct)
+        self.decimal = self.decimal or cells.decimal_mark(set().union(*texts))
+        plain = [cells.without_thousands(column, self.decimal or ".") for column in texts]
+        if plain != texts:
+            self.notes.append("Thousands separators in numbers were left out.")
+        distinct = set().union(*plain)
         number = {
             text: cells.TRUTH_VALUES.get(
                 text.lower(), cells.parse_number(text, self.decimal or ".")
@@ -114,7 +117,7 @@ class Table:
             self.notes.append(
                 f"Read as numbers, though not stored as floats or integers: {places}."
             )
-        return np.array([[number[text] for text in column] for column in texts]).T
+        return np.array([[number[text] for text in column] for column in plain]).T
 
     def _bad_cell(self, row: int, column: int) -> InputError:
         text = cells.cell_text(self.column(column)[row])

@@ -11,7 +11,9 @@ from qpsvm.data.formats.limits import check_size
 from qpsvm.data.table import Table
 from qpsvm.errors import InputError
 
+_NPY = b"\x93NUMPY"
 _GZIP, _ZIP, _PARQUET, _OLD_EXCEL = b"\x1f\x8b", b"PK\x03\x04", b"PAR1", b"\xd0\xcf\x11\xe0"
+_DAMAGED = "the file is damaged ({}). Copy or save it again."
 _HOW_TO_SAVE = (
     'Save it as UTF-8 (in Excel, "CSV UTF-8"), or as xlsx, Parquet or npz. '
     "Of compressed files, only gzip is read."
@@ -20,21 +22,16 @@ _HOW_TO_SAVE = (
 
 def read_table(path: Path, first_index: int | None = None) -> Table:
     """Read any supported file. `first_index` says where a LIBSVM file counts its features from."""
+    content = _read_bytes(path)
     try:
-        check_size(path.stat().st_size)
-        with path.open("rb") as file:
-            content = _read_within_limit(file)
-        if content.startswith(_GZIP):
-            content = _read_within_limit(gzip.GzipFile(fileobj=io.BytesIO(content)))
         members = zipfile.ZipFile(io.BytesIO(content)).infolist() if content[:4] == _ZIP else []
-    except (gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, EOFError) as error:
-        raise InputError(f"the file is damaged ({error}). Copy or save it again.") from error
-    except OSError as error:
-        raise InputError(f"{error.strerror}. Give the path of a data file.") from error
-
+    except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
+        raise InputError(_DAMAGED.format(error)) from error
     check_size(sum(member.file_size for member in members))
     if any(member.filename.endswith(".npy") for member in members):
         return npz.read(content)
+    if content.startswith(_NPY):
+        return npz.read_array(content)
     if members or content.startswith(_OLD_EXCEL):
         return workbook.read(content)
     if content.startswith(_PARQUET) and (content.endswith(_PARQUET) or b"\0" in content):
@@ -44,6 +41,24 @@ def read_table(path: Path, first_index: int | None = None) -> Table:
     if arff.recognises(text):
         return arff.read(text)
     return libsvm.read(text, first_index) if libsvm.recognises(text) else delimited.read(text)
+
+
+def read_text(path: Path) -> str:
+    return _decode(_read_bytes(path))
+
+
+def _read_bytes(path: Path) -> bytes:
+    try:
+        check_size(path.expanduser().stat().st_size)
+        with path.expanduser().open("rb") as file:
+            content = _read_within_limit(file)
+        if content.startswith(_GZIP):
+            return _read_within_limit(gzip.GzipFile(fileobj=io.BytesIO(content)))
+    except (gzip.BadGzipFile, zlib.error, EOFError) as error:
+        raise InputError(_DAMAGED.format(error)) from error
+    except OSError as error:
+        raise InputError(f"{error.strerror}. Give the path of a file.") from error
+    return content
 
 
 def _read_within_limit(file: io.BufferedIOBase) -> bytes:
