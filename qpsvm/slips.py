@@ -19,7 +19,7 @@ def find_slips(
     check: Callable[[Problem, Floats, float | None], Certificate],
     b: float | None,
 ) -> tuple[str, ...]:
-    """Hints for a failed certificate. `check(problem, alpha, b)` certifies; b is as it was given."""
+    """Hints for a failed certificate. `check(problem, alpha, b)` certifies; b is as given."""
     hints, alpha = [], certificate.alpha
     for name, signed in (("y", alpha * problem.y), ("-y", -alpha * problem.y)):
         if signed.min() > -1e-3 * signed.max() and alpha.min() < -1e-3 * signed.max():

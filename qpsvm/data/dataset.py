@@ -64,7 +64,7 @@ class Dataset:
 
     def _describe_labels(self) -> str:
         if not (sizes := self._class_counts()):
-            return "No labels."
+            return "No labels to score by."
         counts = [f"{name} ({count(size, 'row')})" for name, size in sizes.items()]
         place = f" in {self.label_place}" if self.label_place else ""
         known = len(sizes) == 2 and (

@@ -90,7 +90,7 @@ def find_layout(rows: Sequence[Row], *, unit: str = "line", spaced: bool = False
     above, notes = list(rows[:start]), []
     names = names_in(above[-1]) if above else None
     header = above.pop() if names else None
-    if above and (rival := names_in(above[-1])):
+    if above and not above[-1].at(0).startswith("#") and (rival := names_in(above[-1])):
         below = header or rows[start]
         if above[-1].line + 1 == below.line and len({*rival} - {""}) >= len({*(names or ())}):
             raise InputError(
@@ -140,7 +140,12 @@ def _is_header(row: Row, below: Sequence[Row], numeric: set[int]) -> bool:
 
     # Numbers can be names too: 0, 1, 2 from pandas, or years or wavelengths beside "class".
     numbers = [row.cells[j] for j in filled if j not in words]
-    if not below or len(numbers) < 2 or words != new_words:
+    if not below or not numbers or words != new_words:
+        return False
+    marked = not row.cells[0] or numeric.intersection(words)  # so that it cannot be a row of data
+    if marked and _counts_columns(numbers, starts=(0,)) and (words or len(numbers) > 1):
+        return True
+    if len(numbers) < 2:
         return False
     if words:
         values = [parse_number(text) for text in numbers]

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from qpsvm.arrays import Indices
-from qpsvm.data.cells import cell_text, is_missing
 from qpsvm.data.dataset import Dataset
 from qpsvm.data.labels import find_class, read_labels
 from qpsvm.data.reading import Source, open_table, table_notes
@@ -32,16 +31,9 @@ def read_for_model(source: Source, schema: Schema) -> Dataset:
         else:
             features, label = _match_positions(table, schema)
         X = table.features(features)
+        y = _known_labels(table, label, schema)
         columns = table.data_columns()
         notes = table_notes(table, columns[~np.isin(columns, features) & (columns != label)])
-
-        y = None
-        raw = table.labels if label is None else table.column(label)
-        if raw is not None and not all(is_missing(cell_text(cell)) for cell in raw):
-            labels, unknown = _in_model_terms(read_labels(table, label), schema)
-            y = schema.encode(labels)
-            if unknown:
-                notes.append(f"Labels that the model never saw: {listing(unknown)}.")
         place = None if label is None else table.column_place(label)
         return Dataset(X, y, schema, str(source), table.format, place, tuple(notes))
 
@@ -125,17 +117,26 @@ def _wrong_width(width: int, schema: Schema) -> InputError:
     )
 
 
-def _in_model_terms(labels: NDArray[Any], schema: Schema) -> tuple[NDArray[Any], list[Any]]:
-    """Labels spelt as the model spells them (1 or "1"), and those that it does not know."""
-    if not schema.classes:
-        return labels, []
-    distinct, codes = np.unique(labels, return_inverse=True)
-    known = {label: find_class(label, schema.classes) for label in distinct.tolist()}
-    spelt = [label if match is None else match for label, match in known.items()]
-    unknown = [label for label, match in known.items() if match is None]
-    if len({isinstance(label, str) for label in spelt}) > 1:
+def _known_labels(table: Table, column: int | None, schema: Schema) -> NDArray[Any] | None:
+    """The labels as the model's y, or None if they cannot score it. Placeholders are common."""
+    if column is None and table.labels is None:
+        return None
+    try:
+        distinct, codes = np.unique(read_labels(table, column), return_inverse=True)
+    except InputError:
+        table.notes.append("The labels are not used, since some or all are missing.")
+        return None
+    known = [find_class(label, schema.classes) for label in distinct.tolist()]
+    unknown = distinct[[match is None for match in known]].tolist()
+    if not unknown:
+        return schema.encode(np.array(known))[codes]
+    if column is not None and len(unknown) > 2 and not (table.names and schema.feature_names):
         raise InputError(
-            f"the labels {listing(unknown)} are not among the model's ({listing(schema.classes)}). "
-            "Correct them, or remove the labels."
+            f"{table.column_place(column)} should be the label, but holds {listing(unknown)}. "
+            f"Give the model's {count(schema.n_features, 'feature')}, with or without the label."
         )
-    return np.array(spelt)[codes], unknown
+    table.notes.append(
+        f"The labels are not used, since the model knows {listing(schema.classes)}, "
+        f"but not {listing(unknown)}."
+    )
+    return None

@@ -36,7 +36,7 @@ def prepare(dataset: Dataset, n: int | None = None, seed: int = 0, scale: str = 
     """Choose n stratified rows (all, without n) of a two-class data set, and scale them."""
     y = dataset.y
     if y is None:
-        raise InputError(f"{dataset.source} has no labels. Train on a file that has them.")
+        raise InputError(" ".join([f"{dataset.source} has no usable labels.", *dataset.notes]))
     rows = stratified_rows(y, n, seed)
     others = np.delete(np.arange(len(y)), rows)
     X = dataset.X[rows] if len(others) else dataset.X

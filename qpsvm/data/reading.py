@@ -96,10 +96,7 @@ def load_dataset(
 def open_table(source: Source, first_index: int | None = None) -> Iterator[Table]:
     """The source's table. Every InputError raised inside the block is given the source's name."""
     with naming(source):
-        if source == "spambase":
-            table = spambase.table()
-        else:
-            table = read_table(Path(source), first_index)
+        table = spambase.table() if source == "spambase" else read_table(Path(source), first_index)
         if 0 in table.values.shape:
             raise InputError("there is no data. Save or export the file again.")
         yield table

@@ -18,6 +18,7 @@ from qpsvm.data.wording import count
 from qpsvm.errors import InputError
 
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
+_ALIGNED = re.compile(r"\d +[-+.]?\d|\t\t")
 _HEADER_MARK = re.compile(r"\A# +(?=[^\W\d])")  # numpy.savetxt puts this before its header
 
 
@@ -151,5 +152,8 @@ def _choose_separator(text: str) -> Grid:
         cells = [cell for row in regular for cell in row.cells[:30] if cell] or [""]
         return length > 1, len(regular) * (sum(map(looks_numeric, cells)) / len(cells) + 0.01)
 
-    present = [s for s in _SEPARATORS if s in head or (s == " " and "\t" in head)] or [","]
-    return Grid(text, max(present, key=merit) if len(present) > 1 else present[0])
+    present = [s for s in _SEPARATORS if s in head and s != " "]
+    # Beside tabs, a space mostly lies within a name or a label.
+    if _ALIGNED.search(head) if "\t" in present else " " in head:
+        present.append(" ")
+    return Grid(text, max(present, key=merit) if len(present) > 1 else [*present, ","][0])

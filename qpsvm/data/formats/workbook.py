@@ -48,7 +48,7 @@ def _read_sheets(content: bytes) -> dict[str, list[list[Any]]]:
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         for name in book.sheet_names:
-            sheet = book.get_sheet_by_name(name)
+            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
             check_size(8 * sheet.total_height * sheet.total_width)
             sheets[name] = sheet.to_python(skip_empty_area=False)  # keeps the sheet's numbering
     except CalamineError as error:

@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+from scipy import sparse
+
+from qpsvm import InputError, load_spambase
+from qpsvm.data import Scaling, load_dataset, prepare
+
+
+def test_spambase_is_whole():
+    X, y = load_spambase()
+    assert X.shape == (4601, 57)
+    assert (y == 1).sum() == 1813 and (y == -1).sum() == 2788
+    assert X[0, [1, 54, 55, 56]].tolist() == [0.64, 3.756, 61, 278]
+
+
+def test_subsets_are_seeded_stratified_and_nested():
+    dataset = load_dataset("spambase")
+    small, large = prepare(dataset, 100, seed=3), prepare(dataset, 200, seed=3)
+    assert (large.y == 1).sum() == round(200 * 1813 / 4601)
+    assert set(small.rows) < set(large.rows)
+    assert set(small.rows) != set(prepare(dataset, 100, seed=4).rows)
+    np.testing.assert_array_equal(large.X, load_spambase(200, seed=3)[0])
+
+
+def test_held_out_rows_use_the_statistics_of_the_subset():
+    dataset = load_dataset("spambase")
+    prepared = prepare(dataset, 300, scale="standard")
+    assert sorted([*prepared.rows, *prepared.held_out_rows]) == list(range(4601))
+    used, others = dataset.X[prepared.rows], dataset.X[prepared.held_out_rows]
+    expected = (others - used.mean(axis=0)) / used.std(axis=0)
+    np.testing.assert_allclose(prepared.held_out_X, expected, atol=1e-11)
+
+
+def test_standard_scaling_of_constant_offset_and_huge_columns():
+    steps = np.array([0.0, 1, 2])
+    X = np.column_stack([np.full(3, 0.1), steps + 1e9, steps * 1e200])
+    unit = (steps - 1) * 1.5**0.5
+    scaled = Scaling.fit("standard", X).apply(X)
+    np.testing.assert_allclose(scaled, np.column_stack([np.zeros(3), unit, unit]), atol=1e-15)
+
+
+def test_log_scaling_keeps_sparsity_and_refuses_what_it_cannot_take():
+    scaled = Scaling("log").apply(sparse.csr_array([[0, np.e - 1]]))
+    np.testing.assert_allclose(scaled.toarray(), [[0, 1]])
+    with pytest.raises(InputError, match="row 2, feature 1"):
+        Scaling("log").apply(np.array([[0.0], [-1.0]]))
+
+
+@pytest.mark.parametrize(
+    "options", [{"n": 1}, {"n": 4602}, {"n": 2.5}, {"seed": -1}, {"scale": "z"}]
+)
+def test_bad_options(options):
+    with pytest.raises(InputError):
+        load_spambase(**options)
