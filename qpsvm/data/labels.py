@@ -23,8 +23,11 @@ def read_labels(table: Table, column: int | None) -> NDArray[Any]:
         labels, missing = raw, ~np.isfinite(raw)
     else:
         cells = raw.tolist() if raw.dtype.kind in "USbO" else raw.astype(str).tolist()
+        if set(map(type, cells)) != {str}:
+            cells = list(map(cell_text, cells))
         code_of: dict[str, int] = {}
-        codes = np.array([code_of.setdefault(cell_text(cell), len(code_of)) for cell in cells])
+        recode = {c: code_of.setdefault(cell_text(c), len(code_of)) for c in dict.fromkeys(cells)}
+        codes = np.fromiter(map(recode.get, cells), np.intp, len(cells))
         missing = np.array([is_missing(text) for text in code_of])[codes]
         numbers = np.array([parse_number(text, table.decimal or ".") for text in code_of])
         is_text = table.typed or not np.isfinite(numbers).all()

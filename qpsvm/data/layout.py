@@ -142,8 +142,8 @@ def _is_header(row: Row, below: Sequence[Row], numeric: set[int]) -> bool:
     numbers = [row.cells[j] for j in filled if j not in words]
     if not below or not numbers or words != new_words:
         return False
-    marked = not row.cells[0] or numeric.intersection(words)  # so that it cannot be a row of data
-    if marked and _counts_columns(numbers, starts=(0,)) and (words or len(numbers) > 1):
+    indexed = not row.cells[0] and len({*filter(str.isdecimal, others(0))}) == len(below)
+    if (indexed or numeric.intersection(words)) and _counts_columns(numbers, starts=(0,)):
         return True
     if len(numbers) < 2:
         return False
