@@ -33,14 +33,14 @@ def polished(problem: Problem, given: Certificate, stop: Callable[[], bool]) -> 
             break
         alpha, w = refined
         latest, fruitless = certify(problem, alpha, None, w, given.tol), fruitless + 1
-        if _no_worse(latest, best):
+        if no_worse(latest, best):
             best, fruitless = latest, 0
         if (best is latest and best.ok) or fruitless == _FRUITLESS_ROUNDS or stop():
             break
     return best
 
 
-def _no_worse(new: Certificate, old: Certificate) -> bool:
+def no_worse(new: Certificate, old: Certificate) -> bool:
     if new.ok != old.ok:
         return new.ok
     return new.gap <= old.gap + _GAP_ROUNDING and new.primal < np.inf

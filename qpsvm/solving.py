@@ -17,7 +17,7 @@ from qpsvm.duality import feasible_alpha
 from qpsvm.errors import InputError, NotOptimalWarning
 from qpsvm.inputs import as_positive, as_tolerance, as_vector
 from qpsvm.machine.threads import serial_blas
-from qpsvm.polishing import polished
+from qpsvm.polishing import no_worse, polished
 from qpsvm.problem import Problem
 from qpsvm.reformulate import Reformulation
 from qpsvm.separability import QUICK_RANK, overlap_weights
@@ -110,18 +110,22 @@ class Run:
             self.seconds[step] += self.lap_began - began
 
     def ask_backend(self, start: Any, options: Mapping[str, Any] | None) -> Answer:
-        problem, inner = self.problem, self.change.problem
         if start is not None:
-            start = as_vector(start, "start", problem.n_rows)
-            start = self.change.inner_alpha(feasible_alpha(start, problem.y, problem.bounds))
-        if problem.hard_margin:
+            start = self._inner_start(as_vector(start, "start", self.problem.n_rows))
+        if self.problem.hard_margin:
             self._seek_witness(QUICK_RANK)
             if self.witness and self.backend.capabilities.needs_separable:
                 return self._no_answer("not run")
         report = self._report if self.callback else None
         request = replace(self.request, start=start, callback=report, options=options or {})
+        return self._guarded(lambda: self.backend.solve(self.change.problem, request))
+
+    def _inner_start(self, alpha: Floats) -> Floats:
+        return self.change.inner_alpha(feasible_alpha(alpha, self.problem.y, self.problem.bounds))
+
+    def _guarded(self, call: Callable[[], Answer | None]) -> Answer:
         try:
-            answer = self.backend.solve(inner, request)
+            answer = call() or self._no_answer("no answer")
         except InputError:
             raise
         except Exception as error:
@@ -168,6 +172,14 @@ class Run:
         self._lap("verify")
 
     def conclude(self, answer: Answer, polish: bool) -> Solution:
+        first, retry = self._judge(answer, polish), answer.retry
+        if first.status is not Status.INACCURATE or not retry or self.request.expired():
+            return first
+        second = self._judge(self._guarded(lambda: retry(self._inner_start(first.alpha))), polish)
+        improved = second.witness or no_worse(second.certificate, first.certificate)
+        return second if improved and second.status is not Status.FAILED else first
+
+    def _judge(self, answer: Answer, polish: bool) -> Solution:
         self._lap(None)
         with serial_blas():
             try:

@@ -56,6 +56,8 @@ class Answer:
     method: str = ""  # for a backend that has several
     build_seconds: float = 0.0  # the part of the time spent building the QP
     options: Mapping[str, Any] = field(default_factory=dict)  # the native options in effect
+    # Another try, from the given alpha, for when this answer does not verify.
+    retry: Callable[[Floats], Answer | None] | None = None
 
 
 @dataclass(frozen=True, eq=False)

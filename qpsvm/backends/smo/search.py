@@ -26,7 +26,7 @@ from qpsvm.subproblem import Subproblem, block_capacity, signed_box
 import os
 
 T = lambda k, d: float(os.environ.get(k, d))
-_ONE_BLOCK_ROWS = 300
+ONE_BLOCK_ROWS = 300
 _NEW_ROWS = int(T("NEW", 384))
 _COARSE = T("COARSE", 2e-3)
 _BAND = T("BAND", 5)
@@ -43,7 +43,7 @@ class _Halt(Exception):
 
 
 class Search:
-    """`give_up` is asked, with the work done so far, whether another method should take over."""
+    """`give_up` may end the search. It is told by how much the blocks have outweighed the rest."""
 
     def __init__(
         self, problem: Problem, request: Request, give_up: Callable[[float], bool] | None = None
@@ -57,12 +57,12 @@ class Search:
         self.options = request.options_over(max_iter=10**12)
         self.low, self.high = signed_box(problem)
         self.beta, self.t = np.zeros(problem.n_rows), problem.y.copy()
-        self.dual = self.work = 0.0
+        self.dual = self.work = self.block_work = 0.0
         self.steps = 0
         self.most_work = 3e11 + 100 * problem.n_rows**2 * self.gram.entry_work
         self.last_block: tuple[Indices, Floats] | None = None
         self.dtype: Any = np.float64
-        if problem.n_rows > _ONE_BLOCK_ROWS and self.gram.fits_single:
+        if problem.n_rows > ONE_BLOCK_ROWS and self.gram.fits_single:
             self.dtype = np.float32
 
     def run(self) -> Answer:
@@ -91,7 +91,7 @@ class Search:
         while not self._descend(rows, self._coarse_target, slack=10):
             self.dtype = np.float64
             self._restart()
-        if len(rows) <= _ONE_BLOCK_ROWS:
+        if len(rows) <= ONE_BLOCK_ROWS:
             self._descend(rows, self._fine_target)
         else:
             self._finish()
@@ -181,7 +181,9 @@ class Search:
             raise _Halt("time limit", Status.TIME_LIMIT)
         if self.steps >= self.options["max_iter"] or self.work > self.most_work:
             raise _Halt("iteration limit", Status.ITERATION_LIMIT)
-        if fruitless > _FRUITLESS_ROUNDS or (self.give_up and self.give_up(self.work)):
+        if fruitless > _FRUITLESS_ROUNDS or (
+            self.give_up and self.give_up(2 * self.block_work - self.work)
+        ):
             raise _Halt("stalled")
 
     def _working_set(self, active: Indices, clearance: Floats, survey: Survey) -> Any:
@@ -210,7 +212,7 @@ class Search:
         beta, low, high = self.beta[rows], self.low[rows], self.high[rows]
         before = self.t[rows] - survey.level
         block = Subproblem.about(self._block(rows), before.copy(), beta, low, high)
-        if len(others) or len(rows) > max(_ONE_BLOCK_ROWS, 1.5 * survey.n_free + 200):
+        if len(others) or len(rows) > max(ONE_BLOCK_ROWS, 1.5 * survey.n_free + 200):
             target = max(target, _INNER * survey.violation)
         most_steps = self.options["max_iter"] - self.steps
         effort = solve_block(block, 0.9 * target, most_steps, self.request.expired)
@@ -219,6 +221,7 @@ class Search:
                 f"active {len(active)} block {len(rows)} free {survey.n_free} viol {survey.violation:.1e} target {target:.1e} {effort} {self.dtype.__name__}"
             )
         self.steps += max(1, effort.steps)
+        self.block_work += effort.work
         self.work += effort.work + 1e6 + 100 * len(active)
         self.dual += float(block.step @ (before + block.t)) / 2
         self.beta[rows], self.t[rows] = block.moved(beta, low, high), block.t + survey.level
