@@ -12,8 +12,8 @@ from qpsvm.errors import InputError
 from qpsvm.output import printable
 
 _LEGEND = (
-    "Above its practical rows, qpsvm compare skips a backend. "
-    "One that stops keeps to a time limit by itself."
+    "\nstops: it keeps to a time limit by itself.\n"
+    "practical rows: above this, qpsvm compare skips it."
 )
 
 
@@ -39,7 +39,7 @@ def backends(as_json: bool) -> None:
         table.add_row(*map(printable, _cells(entry)))
     console = Console(markup=False, highlight=False, emoji=False)
     console.width = console.width if console.is_terminal else 100
-    console.print(table, "", _LEGEND)
+    console.print(table, _LEGEND, sep="")
 
 
 def _entry(name: str) -> dict[str, Any]:

@@ -21,7 +21,7 @@ def print_json(document: Any) -> None:
 
 
 def accuracy_line(name: str, n_correct: int, n_rows: int) -> str:
-    return f"{name}: {n_correct / n_rows:.2%} ({n_correct}/{n_rows})"
+    return f"{name}: {100 * n_correct / n_rows:.5g}% ({n_correct}/{n_rows})"
 
 
 def stop(status: int, message: str = "") -> NoReturn:

@@ -45,6 +45,7 @@ def solve(
     if not out or out.endswith(("/", "\\")) or path.is_dir():
         path /= f"{Path(data).name}.qpsvm"
     check_destination(path, sources=[data])
+    saved = "Replaced the model in" if path.exists() else "Saved the model to"
     prepared = prepare(dataset, options.n, options.seed, options.scale)
     problem = Problem(prepared.X, prepared.y, options.C, kernel)
     if not as_json:
@@ -86,7 +87,7 @@ def solve(
         for rows, right in correct.items():
             name = f"{rows.replace('_', '-').capitalize()} accuracy"
             say(accuracy_line(name, int(right.sum()), len(right)))
-        say(f"Saved the model to {path}" if solution.has_answer else "No model was saved.")
+        say(f"{saved} {path}" if solution.has_answer else "No model was saved.")
     if solution.status is not Status.OPTIMAL:
         stop(CHECK_FAILED)
 

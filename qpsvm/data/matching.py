@@ -126,6 +126,9 @@ def _known_labels(table: Table, column: int | None, schema: Schema) -> NDArray[A
     except InputError:
         table.notes.append("The labels are not used, since some or all are missing.")
         return None
+    if {tuple(distinct.tolist()), schema.classes} == {(0, 1), (-1, 1)}:
+        table.notes.append(f"The label {distinct[0]} was read as the model's {schema.classes[0]}.")
+        distinct = np.array(schema.classes)
     known = [find_class(label, schema.classes) for label in distinct.tolist()]
     unknown = distinct[[match is None for match in known]].tolist()
     if not unknown:

@@ -123,9 +123,9 @@ def _model_from(header: Mapping[str, Any], arrays: Mapping[str, Any]) -> Model:
         Scaling(header["scale"], *(arrays.get(f"scaling_{name}") for name in _SCALING_ARRAYS)),
         schema,
         StoredCertificate(
-            proof["ok"],
-            *(_number(proof[name]) for name in ("gap", "primal", "dual", "tol")),
-            {name: _number(residual) for name, residual in proof["residuals"].items()},
+            ok=proof["ok"],
+            residuals={name: _number(value) for name, value in proof["residuals"].items()},
+            **{name: _number(proof[name]) for name in ("gap", "primal", "dual", "tol")},
         ),
         Status(header["status"]),
         header["backend"],

@@ -34,7 +34,7 @@ class Scaling:
             return
         for field in ("origin", "mean", "deviation"):
             array = np.array(getattr(self, field), dtype=np.float64)
-            if array.ndim != 1 or array.shape != np.shape(self.origin):
+            if array.ndim != 1 or array.shape != np.asarray(self.origin).shape:
                 raise InputError(
                     f"A standard scaling needs one {field} for each feature. Use Scaling.fit."
                 )
@@ -61,10 +61,10 @@ class Scaling:
         """The scaled X, in float64. X is left as it was; `none` may return X itself."""
         X = _as_float(X)
         self.check(X)
-        if self.name == "none":
-            return X
         if self.name == "log":
             return X.log1p() if sparse.issparse(X) else np.log1p(X)
+        if self.origin is None or self.mean is None or self.deviation is None:
+            return X
         scaled = _densify(X) - self.origin
         scaled -= self.mean
         scaled /= self.deviation

@@ -140,6 +140,13 @@ def test_predict_finds_the_columns(frame, header, scored):
     assert run("predict m new.csv").stdout.split() == peer.predict(scaled).tolist()
 
 
+def test_labels_0_and_1_score_a_model_of_signs():
+    FRAME.assign(kind=Y).to_csv("signs.csv", index=False)
+    FRAME.assign(kind=(Y + 1) // 2).to_csv("bits.csv", index=False)
+    trained = document("solve signs.csv --out m")
+    assert document("predict m bits.csv")["accuracy"] == trained["training_accuracy"]
+
+
 def test_predict_refuses_columns_that_do_not_fit():
     run("solve mail.csv --out m")
     FRAME.drop(columns="b").to_csv("new.csv", index=False)
