@@ -55,7 +55,7 @@ class DecisionRule:
 
     def decision_function(self, X: Any) -> Floats:
         """Return f for each row of X. A data frame's columns are matched by name."""
-        X = self._matched(X)
+        X = self.matched(X)
         if self.w is not None and self.origin is not None:
             return shifted(X, self.origin) @ self.w + self.intercept
         if self.vectors is None or not len(self.support):
@@ -66,7 +66,7 @@ class DecisionRule:
         """Return the caller's label for each row of X."""
         return self.classes[(self.decision_function(X) > 0).astype(np.intp)]
 
-    def _matched(self, X: Any) -> Matrix:
+    def matched(self, X: Any) -> Matrix:
         names = column_names(X)
         if names and self.feature_names and names != self.feature_names:
             if missing := [name for name in self.feature_names if name not in names]:

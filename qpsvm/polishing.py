@@ -31,8 +31,8 @@ def polished(problem: Problem, given: Certificate, stop: Callable[[], bool]) -> 
         refined = _refine(problem, alpha, w, latest, round_number, stop)
         if refined is None:
             break
-        alpha, w = refined
-        latest, fruitless = certify(problem, alpha, None, w, given.tol), fruitless + 1
+        alpha, b, w = refined
+        latest, fruitless = certify(problem, alpha, b, w, given.tol), fruitless + 1
         if no_worse(latest, best):
             best, fruitless = latest, 0
         if (best is latest and best.ok) or fruitless == _FRUITLESS_ROUNDS or stop():
@@ -53,7 +53,7 @@ def _refine(
     latest: Certificate,
     caution: int,
     stop: Callable[[], bool],
-) -> tuple[Floats, Floats | None] | None:
+) -> tuple[Floats, float | None, Floats | None] | None:
     """Solve exactly on the rows near the margin. Return None if they are too many.
 
     A linear w is moved by the step and not rebuilt, so the rounding of alpha does not reach it.
@@ -67,7 +67,7 @@ def _refine(
         near = gram.X[rows]
         scores, noise = near @ w, EPS * (abs(near) @ abs(w))
     elif latest.extended_precision:
-        scores, sizes = extended_product(gram, beta, rows)
+        scores, _, sizes = extended_product(gram, beta, rows)
         noise = EPS * sizes / 8
     else:
         support = np.flatnonzero(beta)
@@ -80,7 +80,10 @@ def _refine(
     local = Subproblem.about(gram.padded_block(rows, rows), t, beta[rows], low, high)
     solve_subproblem(local, float(noise.min()), stop)
     beta[rows] = local.moved(beta[rows], low, high)
-    return abs(beta), None if w is None else w + near.T @ local.step
+    # The best b would put a row back on the very margin from which caution moved it.
+    stand_back = caution and (local.free & cheaper_outside).any()
+    b = latest.centred_b + float(np.median(local.t[local.free])) if stand_back else None
+    return abs(beta), b, None if w is None else w + near.T @ local.step
 
 
 def _near_margin(alpha: Floats, bounds: Floats, latest: Certificate) -> Indices | None:

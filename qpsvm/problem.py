@@ -105,6 +105,11 @@ class Problem:
         return f"Problem({self.n_rows} x {self.n_features}, {margin}, {self.kernel})"
 
 
+def check_is_problem(problem: Any, remedy: str = "") -> None:
+    if not isinstance(problem, Problem):
+        raise InputError(f"Expected a qpsvm.Problem, not a {type(problem).__name__}.{remedy}")
+
+
 def _checked_weights(sample_weight: Any, y: Floats, classes: NDArray[Any]) -> Floats:
     if sample_weight is None:
         return np.ones(len(y))

@@ -18,7 +18,7 @@ from qpsvm.errors import InputError, NotOptimalWarning
 from qpsvm.inputs import as_positive, as_tolerance, as_vector
 from qpsvm.machine.threads import serial_blas
 from qpsvm.polishing import no_worse, polished
-from qpsvm.problem import Problem
+from qpsvm.problem import Problem, check_is_problem
 from qpsvm.reformulate import Reformulation
 from qpsvm.separability import QUICK_RANK, overlap_weights
 from qpsvm.solution import Progress, Solution, Timings
@@ -89,8 +89,7 @@ class Run:
         time_limit: float | None,
         callback: Callable[[Progress], object] | None = None,
     ) -> None:
-        if not isinstance(problem, Problem):
-            raise InputError(f"Expected a qpsvm.Problem(X, y, ...), not {type(problem).__name__}.")
+        check_is_problem(problem, " Build one with qpsvm.Problem(X, y, C, kernel).")
         self.problem, self.backend, self.callback = problem, get_backend(backend), callback
         if reason := refusal(problem, self.backend):
             raise InputError(f"{self.backend.name} cannot take this problem: {reason}.")

@@ -21,7 +21,7 @@ from qpsvm.errors import InputError
 from qpsvm.inputs import as_tolerance, as_vector
 from qpsvm.kernels.extended import extended_dot, extended_product
 from qpsvm.machine.threads import serial_blas
-from qpsvm.problem import Problem
+from qpsvm.problem import Problem, check_is_problem
 from qpsvm.slips import find_slips
 from qpsvm.witness import verify_witness
 
@@ -35,6 +35,7 @@ def verify(
 
     Without `w` it is built from alpha, and without `b` the middle of the best interval is taken.
     """
+    check_is_problem(problem, " For a fitted SVC, call qpsvm.verify_svc(svc, X, y).")
     alpha = as_vector(alpha, "alpha", problem.n_rows)
     if w is not None:
         if not problem.linear:
@@ -63,7 +64,19 @@ class _Products:
     feasible_square: float  # |v|^2 for the repaired alpha
     mismatch: float = 0.0  # |w - v|
     v_rounding: float = 0.0
-    extended: bool = False
+    low: Floats | None = None  # in extended precision, what rounding the scores lost
+
+    @property
+    def extended(self) -> bool:
+        return self.low is not None
+
+    def leads(self, y: Floats, b: float) -> Floats:
+        """Return m - 1. At a huge C, a shortfall below the last digit of m still counts."""
+        values = self.scores + b
+        if self.low is None:
+            return y * values - 1
+        taken = values - self.scores
+        return (y * values - 1) + y * ((self.scores - (values - taken)) + (b - taken) + self.low)
 
 
 def certify(
@@ -100,12 +113,12 @@ def _linear_products(
     feasible_v = v if np.array_equal(alpha, feasible) else combine(feasible)
     w = v if w is None else w
     if extended:
-        scores, sizes = extended_dot(gram.X, w)
+        scores, low, sizes = extended_dot(gram.X, w)
     else:
-        scores, sizes = gram.X @ w, gram.lengths * math.sqrt(w @ w)
+        scores, low, sizes = gram.X @ w, None, gram.lengths * math.sqrt(w @ w)
     mismatch, v_rounding = math.sqrt((w - v) @ (w - v)), 4 * EPS * float(abs(alpha) @ gram.lengths)
     squares = float(w @ w), float(feasible_v @ feasible_v)
-    return _Products(scores, EPS * sizes, w, *squares, mismatch, v_rounding, extended)
+    return _Products(scores, EPS * sizes, w, *squares, mismatch, v_rounding, low)
 
 
 def _kernel_products(
@@ -113,10 +126,10 @@ def _kernel_products(
 ) -> _Products:
     gram, signed = problem.gram, problem.y * alpha
     if extended:
-        scores, sizes = extended_product(gram, signed, gram.all_rows)
+        scores, low, sizes = extended_product(gram, signed, gram.all_rows)
         rounding = EPS * sizes
     else:
-        scores, rounding = gram.product(signed), gram.rounding(signed)
+        scores, low, rounding = gram.product(signed), None, gram.rounding(signed)
     w_square, repair = max(0.0, float(signed @ scores)), problem.y * (feasible - alpha)
     repair_square = (abs(repair) @ gram.lengths) ** 2  # an upper bound, and mostly negligible
     if repair_square > 1e-14 * feasible.sum():
@@ -128,7 +141,7 @@ def _kernel_products(
         )
         repair_square = repair[rows] @ moved
     feasible_square = max(0.0, float(w_square + 2 * repair @ scores + repair_square))
-    return _Products(scores, rounding, None, w_square, feasible_square, extended=extended)
+    return _Products(scores, rounding, None, w_square, feasible_square, low=low)
 
 
 def _intercepts(
@@ -164,8 +177,8 @@ def _judge(
 ) -> tuple[Certificate, float]:
     """Return the certificate, and how far rounding could have moved its gap."""
     y, bounds, (b, centred_b) = problem.y, problem.bounds, intercepts
-    margins = y * (products.scores + centred_b)
-    surplus, slacks = np.maximum(margins - 1, 0), np.maximum(1 - margins, 0)
+    leads = products.leads(y, centred_b)
+    margins, surplus, slacks = leads + 1, np.maximum(leads, 0), np.maximum(-leads, 0)
     noise = products.rounding + EPS * abs(centred_b)
     if problem.hard_margin:
         primal, dual = _hard_bracket(problem, feasible, products)

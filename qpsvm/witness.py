@@ -67,7 +67,7 @@ def _hulls_meet(problem: Problem, signed: Floats, rows: Indices) -> tuple[bool, 
     gram = problem.gram
     if problem.linear:
         # Column by column, so that a feature in small units can still separate.
-        difference, sizes = extended_dot(gram.X[rows].T, signed[rows])
+        difference, _, sizes = extended_dot(gram.X[rows].T, signed[rows])
         reach = abs(gram.X[rows]).max(axis=0)
         reach = reach.toarray() if gram.points.sparse else reach
         meet = abs(difference) <= HULL_TOLERANCE * np.maximum(sizes, reach)
@@ -76,7 +76,7 @@ def _hulls_meet(problem: Problem, signed: Floats, rows: Indices) -> tuple[bool, 
         # Distinct rows are independent under RBF, so equal rows must cancel each other.
         distance = float(abs(np.bincount(gram.points.first_copy, signed)).sum())
         return distance <= HULL_TOLERANCE, distance
-    scores, sizes = extended_product(gram, signed, rows)
+    scores, _, sizes = extended_product(gram, signed, rows)
     square, size = abs(math.fsum(signed[rows] * scores)), float(abs(signed[rows]) @ sizes)
     # A precomputed K was rounded before it came here.
     tolerance = 8 * EPS if isinstance(problem.kernel, Precomputed) else HULL_TOLERANCE**2

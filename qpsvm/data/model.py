@@ -95,7 +95,7 @@ class Model:
 
     def decision_function(self, X: Any) -> Floats:
         """Return f for each row of X. A data frame's columns are matched by name."""
-        return self.rule.decision_function(self.scaling.apply(self.rule._matched(X)))
+        return self.rule.decision_function(self.scaling.apply(self.rule.matched(X)))
 
     def predict(self, X: Any) -> NDArray[Any]:
         return self.schema.decode(self._classes_for(self.decision_function(X)))

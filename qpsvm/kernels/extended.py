@@ -8,7 +8,7 @@ import math
 from decimal import Context, Decimal
 from fractions import Fraction
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -142,17 +142,22 @@ def _product(form: tuple[Any, ...], A: Matrix, B: Matrix, coefficients: Floats) 
     return np.hstack([np.zeros((3, 0)), *(panel for part in parts for panel in part)])
 
 
-def extended_dot(A: Matrix, vector: Floats) -> tuple[Floats, Floats]:
-    """Return A @ vector, rounded once, and |A| @ |vector|."""
-    high, _, _ = _product((False, 1.0, 0.0, 1), A, vector[None], np.ones(1))
-    return high, abs(A) @ abs(vector)
+class Extended(NamedTuple):
+    high: Floats  # the result, rounded once
+    low: Floats  # what that rounding lost
+    size: Floats  # the sum of the terms' absolute values
 
 
-def extended_product(gram: Gram, coefficients: Floats, rows: Indices) -> tuple[Floats, Floats]:
-    """Return K[rows] @ coefficients, rounded once, and |K[rows]| @ |coefficients|."""
+def extended_dot(A: Matrix, vector: Floats) -> Extended:
+    """Return A @ vector."""
+    high, low, _ = _product((False, 1.0, 0.0, 1), A, vector[None], np.ones(1))
+    return Extended(high, low, abs(A) @ abs(vector))
+
+
+def extended_product(gram: Gram, coefficients: Floats, rows: Indices) -> Extended:
+    """Return K[rows] @ coefficients."""
     if isinstance(gram.kernel, Precomputed):
         return extended_dot(gram.X[rows], coefficients)
     sources = np.flatnonzero(coefficients)
     form = isinstance(gram.kernel, RBF), gram.gamma, gram.coef0, gram.degree
-    high, _, size = _product(form, gram.X[rows], gram.X[sources], coefficients[sources])
-    return high, size
+    return Extended(*_product(form, gram.X[rows], gram.X[sources], coefficients[sources]))
