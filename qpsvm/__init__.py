@@ -17,9 +17,11 @@ if TYPE_CHECKING:
     from qpsvm.data.model_file import load_model, save_model
     from qpsvm.data.spambase import load_spambase
     from qpsvm.errors import InputError, NoModelError, NotOptimalWarning
+    from qpsvm.estimator import SVC
     from qpsvm.kernels import RBF, Linear, Polynomial, Precomputed
     from qpsvm.machine.settings import configure, settings
     from qpsvm.paths import path
+    from qpsvm.plotting import plot
     from qpsvm.problem import Problem
     from qpsvm.solution import Progress, Solution
     from qpsvm.solving import solve
@@ -38,9 +40,11 @@ _NAMES_BY_MODULE = {
     "data.model_file": ["load_model", "save_model"],
     "data.spambase": ["load_spambase"],
     "errors": ["InputError", "NoModelError", "NotOptimalWarning"],
+    "estimator": ["SVC"],
     "kernels": ["RBF", "Linear", "Polynomial", "Precomputed"],
     "machine.settings": ["configure", "settings"],
     "paths": ["path"],
+    "plotting": ["plot"],
     "problem": ["Problem"],
     "solution": ["Progress", "Solution"],
     "solving": ["solve"],

@@ -156,7 +156,8 @@ def _solve_hinge(problem: Problem, session: _Session) -> Point:
 
     phi, y = features(problem), problem.y
     w, b = cp.Variable(phi.shape[1]), cp.Variable()
-    losses = cp.pos(1 - cp.multiply(y, phi @ w + b))
+    # With a dense matrix, the bounds that cvxpy infers for HiGHS are 0 * inf, and its answer wrong.
+    losses = cp.pos(1 - sp.csr_array(phi * y[:, None]) @ w - b * y)
     ladder = (np.full(len(y), C) for C in np.logspace(2, 16, 8))
     for bounds in ladder if problem.hard_margin else [problem.bounds]:
         session.minimise(cp.sum_squares(w) / 2 + bounds @ losses, [])

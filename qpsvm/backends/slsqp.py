@@ -11,6 +11,7 @@ from qpsvm.arrays import Floats
 from qpsvm.backends.options import COUNT, POSITIVE, SWITCH, in_effect
 from qpsvm.backends.protocol import Answer, Capabilities, Request
 from qpsvm.formulations import Dual, Form, Primal, dense, feature_count
+from qpsvm.machine.threads import serial_blas
 from qpsvm.problem import Problem
 from qpsvm.status import Status
 
@@ -51,16 +52,17 @@ class Slsqp:
             if request.expired():
                 raise StopIteration
 
-        result = minimize(
-            objective,
-            np.zeros(len(qp.q)) if request.start is None else qp.start(request.start),
-            jac=True,
-            method="SLSQP",
-            bounds=Bounds(qp.lower, qp.upper),
-            constraints=constraints,
-            callback=after_step,
-            options=options,
-        )
+        with serial_blas():  # Its products are small: threads slow them, by 10 on busy cores.
+            result = minimize(
+                objective,
+                np.zeros(len(qp.q)) if request.start is None else qp.start(request.start),
+                jac=True,
+                method="SLSQP",
+                bounds=Bounds(qp.lower, qp.upper),
+                constraints=constraints,
+                callback=after_step,
+                options=options,
+            )
         minus_nu, z = np.split(result.multipliers, [len(qp.A)])
         return Answer(
             *qp.read(result.x, z, -minus_nu),

@@ -96,7 +96,7 @@ class Pair:
             return Difference(first, second, quantity, difference, Verdict.AGREE)
         if freedom:
             return Difference(first, second, quantity, difference, Verdict.NOT_UNIQUE, freedom)
-        reason = f"its gap is {self.worse.gap:.1e} against {self.better.gap:.1e}"
+        reason = f"its gap is {self.worse.gap:.1e}"
         if failed := [c.name for c in self.worse.failures if c.name != "gap"]:
             reason += f", and it fails {', '.join(failed)}"
         return Difference(

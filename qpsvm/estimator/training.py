@@ -1,0 +1,104 @@
+"""One against one: a certified binary problem for each pair of classes."""
+
+import math
+from dataclasses import dataclass, replace
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from qpsvm.arrays import Floats, Indices, Matrix
+from qpsvm.backends import Backend
+from qpsvm.certificate import Certificate
+from qpsvm.errors import InputError, NoModelError
+from qpsvm.kernels import Kernel, Precomputed
+from qpsvm.machine.threads import map_shared, serial_blas
+from qpsvm.problem import Problem
+from qpsvm.solution import Solution
+from qpsvm.solving import attempt
+from qpsvm.verification import certify
+
+_THREAD_SAFE = "auto", "smo", "ipm"
+_TIGHTER_GAPS = 1e-10, 1e-12, 1e-14
+
+
+@dataclass(frozen=True, eq=False)
+class PairFit:
+    """The later of the two classes is positive."""
+
+    rows: Indices
+    certificate: Certificate
+    origin: Floats
+    iterations: int
+    shortfall: str  # which tolerance does not hold; empty if both do
+
+
+def pair_violation(certificate: Certificate) -> float:
+    """LIBSVM's stopping measure: the KKT violation of the worst pair of rows, in margin units."""
+    y, alpha = certificate.y, certificate.alpha
+    errors = y * (1 - certificate.margins)
+    can_grow, can_shrink, positive = alpha < certificate.bounds, alpha > 0, y > 0
+    highest = errors.max(where=np.where(positive, can_grow, can_shrink), initial=-math.inf)
+    lowest = errors.min(where=np.where(positive, can_shrink, can_grow), initial=math.inf)
+    return float(highest - lowest)
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    X: Matrix
+    labels: Indices  # each row's place in `classes`, or -1 if its class has no weight
+    classes: list[Any]
+    weights: Floats
+    C: float
+    kernel: Kernel
+    backend: Backend
+    tol: float
+    gap_tol: float
+
+    def fit_pairs(self) -> list[PairFit]:
+        """In the order (0, 1), (0, 2), ..., (1, 2), ..."""
+        pairs = list(combinations(range(len(self.classes)), 2))
+        if len(pairs) == 1 or self.backend.name not in _THREAD_SAFE:
+            return list(map(self._fit_pair, pairs))
+        with serial_blas():
+            return map_shared(self._fit_pair, pairs)
+
+    def _fit_pair(self, pair: tuple[int, int]) -> PairFit:
+        rows = np.flatnonzero((self.labels == pair[0]) | (self.labels == pair[1]))
+        X = self.X
+        if len(rows) < len(self.labels):
+            X = X[np.ix_(rows, rows)] if isinstance(self.kernel, Precomputed) else X[rows]
+        problem = Problem(X, self.labels[rows], self.C, self.kernel, self.weights[rows])
+        solution = attempt(problem, self.backend, self.gap_tol)
+        place = f"Classes {self.classes[pair[0]]!r} and {self.classes[pair[1]]!r}"
+        if witness := solution.witness:
+            positive, negative = rows[witness.positive_rows], rows[witness.negative_rows]
+            witness = replace(witness, positive_rows=positive, negative_rows=negative)
+            raise InputError(f"{place}: {witness}")
+        if not solution.has_answer:
+            raise NoModelError(f"{place}: {solution.backend} failed. {solution.message}")
+        certificate, violation = self._within_tol(solution)
+        shortfall = solution.message
+        if not shortfall and violation > self.tol:
+            shortfall = f"The gap holds, but the KKT violation stays at {violation:.1e}. Raise tol."
+        iterations = max(1, solution.iterations or 0)
+        return PairFit(
+            rows,
+            certificate,
+            problem.gram.origin,
+            iterations,
+            shortfall and f"{place}: {shortfall}",
+        )
+
+    def _within_tol(self, solution: Solution) -> tuple[Certificate, float]:
+        """A small gap can hide one row that is off its margin, so go on until `tol` holds too."""
+        problem, best = solution.problem, solution.certificate
+        violation = pair_violation(best)
+        for gap in (gap for gap in _TIGHTER_GAPS if gap < self.gap_tol):
+            if violation <= self.tol or not best.ok:
+                break
+            found = attempt(problem, self.backend, gap, start=best.alpha).certificate
+            found = certify(problem, found.alpha, found.centred_b, found.w, self.gap_tol)
+            if found.ok and pair_violation(found) < violation:
+                best, violation = found, pair_violation(found)
+        return best, violation
