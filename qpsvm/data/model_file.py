@@ -3,6 +3,7 @@
 Every format that was ever written must stay readable. tests/data/fixtures holds one of each.
 """
 
+import io
 import json
 import os
 from collections.abc import Mapping
@@ -73,8 +74,10 @@ def save_model(
         "n_rows": model.n_rows,
     }
     stored[_HEADER] = np.array(strict_json(header, indent=None).encode())
+    archive = io.BytesIO()  # zipfile cannot write to the null device
+    np.savez(archive, **stored)
     with atomic_write(path, "wb") as file:
-        np.savez(file, **stored)
+        file.write(archive.getbuffer())
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:

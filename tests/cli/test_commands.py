@@ -1,8 +1,10 @@
 """solve, predict, verify and backends, as a user calls them."""
 
 import json
+import os
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -73,6 +75,11 @@ def test_solve_gives_the_textbook_answer():
     answer = document("solve three.txt --C inf")
     assert (answer["status"], answer["n_rows"], answer["n_features"]) == ("optimal", 3, 2)
     assert (answer["objective"], answer["b"]) == pytest.approx((0.25, -2))
+
+
+def test_the_model_can_be_thrown_away():
+    assert document(f"solve mail.csv --out '{os.devnull}'")["status"] == "optimal"
+    assert not Path(os.devnull).is_file()
 
 
 def test_an_infeasible_solve_fails_and_keeps_the_old_model():
@@ -241,3 +248,20 @@ def test_our_own_model_brings_its_options(options):
     assert "another C: 5," in run("verify mail.csv --model m --C 1", status=1).stdout
     FRAME.assign(a=FRAME.a * 1.1).to_csv("other.csv", index=False)
     assert not document("verify other.csv --model m", status=1)["ok"]
+
+
+@pytest.mark.parametrize(
+    ("kernel", "field", "status"),
+    [
+        ("linear", "w", 1),
+        ("rbf", "intercept", 1),
+        ("rbf", "coefficients", 1),
+        ("rbf", "vectors", 2),
+    ],
+)
+def test_the_stored_certificate_is_not_trusted(kernel, field, status):
+    run(f"solve mail.csv --kernel {kernel} --out m")
+    model = qpsvm.load_model("m")
+    rule = replace(model.rule, **{field: getattr(model.rule, field) * 0.9})
+    qpsvm.save_model(replace(model, rule=rule), "m")
+    run("verify mail.csv --model m", status)
