@@ -29,7 +29,7 @@ def polished(problem: Problem, given: Certificate, stop: Callable[[], bool]) -> 
     for round_number in range(_ROUNDS):
         # Later rounds see the rounding of earlier ones, and stand back from the margin further.
         refined = _refine(problem, alpha, w, latest, round_number, stop)
-        if refined is None:
+        if refined is None or not np.isfinite(refined[0]).all():
             break
         alpha, b, w = refined
         latest, fruitless = certify(problem, alpha, b, w, given.tol), fruitless + 1

@@ -116,8 +116,8 @@ class Run:
             if self.witness and self.backend.capabilities.needs_separable:
                 return self._no_answer("not run")
         report = self._report if self.callback else None
-        request = replace(self.request, start=start, callback=report, options=options or {})
-        return self._guarded(lambda: self.backend.solve(self.change.problem, request))
+        self.request = replace(self.request, start=start, callback=report, options=options or {})
+        return self._guarded(lambda: self.backend.solve(self.change.problem, self.request))
 
     def _inner_start(self, alpha: Floats) -> Floats:
         return self.change.inner_alpha(feasible_alpha(alpha, self.problem.y, self.problem.bounds))
@@ -172,7 +172,8 @@ class Run:
 
     def conclude(self, answer: Answer, polish: bool) -> Solution:
         first, retry = self._judge(answer, polish), answer.retry
-        if first.status is not Status.INACCURATE or not retry or self.request.expired():
+        unfinished = first.status in (Status.INACCURATE, Status.ITERATION_LIMIT)
+        if not unfinished or not retry or self.request.options or self.request.expired():
             return first
         second = self._judge(self._guarded(lambda: retry(self._inner_start(first.alpha))), polish)
         improved = second.witness or no_worse(second.certificate, first.certificate)
@@ -180,7 +181,7 @@ class Run:
 
     def _judge(self, answer: Answer, polish: bool) -> Solution:
         self._lap(None)
-        with serial_blas():
+        with serial_blas(), np.errstate(all="ignore"):  # What overflows fails its checks.
             try:
                 own = best = self._certify(answer)
             except InputError as error:

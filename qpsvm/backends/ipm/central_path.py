@@ -59,7 +59,9 @@ class CentralPath:
         start = self.request.start
         point = self._cold() if start is None or not start.any() else self._warm(start)
         answer, error = self._follow(point)
-        if answer.solver_status == "stalled" and (start is not None or point.side.any()):
+        if answer.solver_status == "stalled" and (
+            start is not None or point.design is not self.design
+        ):
             point = self._cold()
             point.recalls_left = 0
             second, second_error = self._follow(point)
@@ -92,7 +94,7 @@ class CentralPath:
     def _follow(self, point: Iterate) -> tuple[Answer, float]:
         """Return the best answer on the way, and its error."""
         request, best, least, fruitless = self.request, None, math.inf, 0
-        while fruitless < _FRUITLESS_STEPS:
+        while fruitless < _FRUITLESS_STEPS and not point.thrashing:
             if request.expired():
                 return self._answer(point, "time limit", Status.TIME_LIMIT), least
             if self.steps >= self.options["max_iter"]:

@@ -5,7 +5,6 @@ margins are still watched, and they return if they cross.
 """
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from qpsvm.backends.ipm.design import Design
 
 _SETTLED = 0.25  # a row may leave when its alpha is this near to a bound, as a share of its size
 _WORTH_SETTLING = 300_000
-_MOST_RECALLS = 12
+_MOST_RECALLS = 15  # after so many no more rows leave, and after as many again the bet is lost
 
 
 class Iterate:
@@ -24,7 +23,8 @@ class Iterate:
     def __init__(self, design: Design, bounds: Floats, z: Floats, mu: float) -> None:
         self.everything = self.design = design
         self.bounds, self.z, self.soft = bounds, z, float(bounds[0] < math.inf)
-        self.weights = bounds if self.soft else np.ones(len(bounds))
+        # Weights make merged rows follow the path of their copies. Very light ones would jam it.
+        self.weights = np.maximum(bounds, bounds.mean() / 4) if self.soft else np.ones(len(bounds))
         self.active: Indices = np.arange(len(bounds))
         self.side = np.zeros(len(bounds))  # +1 for a row fixed at 0, and -1 at its bound
         self.fixed_alpha, self.fixed_pull = np.zeros(len(bounds)), np.zeros(design.width)
@@ -37,9 +37,11 @@ class Iterate:
         if not self.soft:
             surplus = np.maximum(lead, 0) + max(-lead.min(), 0.01)
             return np.array([mu / surplus, weights, surplus, 0 * weights, margins, weights])
-        lesser = 2 * mu / (abs(lead) + 2 * mu + np.sqrt(lead**2 + 4 * mu**2))
+        own_mu = mu * weights / self.bounds
+        lesser = 2 * own_mu / (abs(lead) + 2 * own_mu + np.sqrt(lead**2 + 4 * own_mu**2))
         share, rest = np.where(lead > 0, lesser, 1 - lesser), np.where(lead > 0, 1 - lesser, lesser)
-        return np.array([share * weights, rest * weights, mu / share, mu / rest, margins, weights])
+        alpha, room = share * self.bounds, rest * self.bounds
+        return np.array([alpha, room, own_mu / share, own_mu / rest, margins, weights])
 
     def _hold(self, kept: Floats) -> None:
         self.state = np.zeros((R.LINES, kept.shape[1]))
@@ -63,6 +65,10 @@ class Iterate:
         self.advance(self.z, self.state[R.RATIO], 0.0)
 
     @property
+    def thrashing(self) -> bool:
+        return self.recalls_left < -_MOST_RECALLS
+
+    @property
     def mu(self) -> float:
         return self.products / self.total_weight
 
@@ -78,9 +84,6 @@ class Iterate:
         residual[:-1] -= self.z[:-1]
         return residual
 
-    def _size(self, rows: Any) -> Floats:
-        return np.minimum(self.bounds[rows], self.typical_alpha)
-
     @property
     def _undecided(self) -> float:
         """A row this near to the margin could go either way."""
@@ -88,7 +91,7 @@ class Iterate:
 
     def settle(self, predicted_dm: Floats) -> None:
         state, design = self.state, self.design
-        if not self.recalls_left or design.work + 200 * design.n_rows < _WORTH_SETTLING:
+        if self.recalls_left <= 0 or design.work + 200 * design.n_rows < _WORTH_SETTLING:
             return
         settled = np.empty(design.n_rows)
         R.find_settled(
@@ -98,7 +101,7 @@ class Iterate:
         if not design.width + 8 < len(staying) < 0.75 * design.n_rows:
             return
         self.side[self.active] = settled
-        self.fixed_alpha[self.active] = reached = state[R.WEIGHT] * (settled < 0)
+        self.fixed_alpha[self.active] = reached = np.where(settled < 0, self.bounds[self.active], 0)
         self.fixed_pull += design.transposed @ reached
         self.active, self.design = self.active[staying], design.part(staying)
         self._hold(state[: R.KEPT].take(staying, axis=1))
@@ -113,9 +116,10 @@ class Iterate:
             return False
         self.recalls_left -= 1
         back = np.flatnonzero((clearance < self._undecided / 4) & (self.side != 0))
-        weights, near, was_zero = self.weights[back], 0.2 * self._size(back), self.side[back] > 0
-        alpha = np.where(was_zero, near, weights - near)
-        room = np.where(was_zero, weights - near, near) if self.soft else weights
+        weights, was_zero = self.weights[back], self.side[back] > 0
+        near = 0.2 * np.minimum(self.bounds[back], self.typical_alpha)
+        alpha = np.where(was_zero, near, self.bounds[back] - near)
+        room = np.where(was_zero, self.bounds[back] - near, near) if self.soft else weights
         product = np.maximum(self.mu * weights, 0.3 * abs(margins[back] - 1) * alpha)
         joining = [alpha, room, product / alpha, self.soft * product / room, margins[back], weights]
         self.side[back] = self.fixed_alpha[back] = 0

@@ -67,7 +67,7 @@ class Search:
 
     def run(self) -> Answer:
         try:
-            with serial_blas():
+            with serial_blas(), np.errstate(all="ignore"):  # Divergence ends as a halt.
                 self._solve()
         except _Halt as halt:
             return self._answer(halt.word, halt.status)
