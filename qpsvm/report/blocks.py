@@ -17,16 +17,18 @@ class Text:
     tone: Tone = ""
 
 
-@dataclass(frozen=True)
 class Table:
-    caption: str
-    header: list[str]
-    rows: list[list[str | Text]]
-    text_columns: int = 1  # so many are aligned left, and the others right
+    """The first `text_columns` are aligned left. A column with nothing in it is dropped."""
 
-    @property
-    def cells(self) -> list[list[Text]]:
-        return [[c if isinstance(c, Text) else Text(c) for c in row] for row in self.rows]
+    def __init__(
+        self, caption: str, header: list[str], rows: list[list[str | Text]], text_columns: int = 1
+    ) -> None:
+        cells = [[cell if isinstance(cell, Text) else Text(cell) for cell in row] for row in rows]
+        kept = [j for j in range(len(header)) if any(row[j].words for row in cells)]
+        self.caption = caption
+        self.header = [header[j] for j in kept]
+        self.rows = [[row[j] for j in kept] for row in cells]
+        self.text_columns = sum(j < text_columns for j in kept)
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ def _block(block: Block) -> str:
     if isinstance(block, Figure):
         return f"![{block.name}]({FIGURES}/{block.name}.svg)\n\n{_escaped(block.caption)}"
     rule = ["---" if index < block.text_columns else "--:" for index in range(len(block.header))]
-    body = [[_escaped(cell.words) for cell in row] for row in block.cells[:_MOST_ROWS]]
+    body = [[_escaped(cell.words) for cell in row] for row in block.rows[:_MOST_ROWS]]
     lines = (f"| {' | '.join(row)} |" for row in [map(_escaped, block.header), rule, *body])
     table = f"### {_escaped(block.caption)}\n\n" + "\n".join(lines)
     if more := len(block.rows) - len(body):

@@ -20,12 +20,12 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator, PercentFor
 from qpsvm.output import printable
 from qpsvm.report import tables
 from qpsvm.report.blocks import Figure
-from qpsvm.report.statistics import performance_ratios, verified_times
+from qpsvm.report.statistics import performance_ratios, solved, verified_times
 from qpsvm.runner.results import CATEGORIES, Results
-from qpsvm.status import Status
 
 Style = dict[str, Any]
-Drawing = tuple[matplotlib.figure.Figure, dict[str, Style]]  # with its legend
+Legend = dict[str, Style]
+Drawing = tuple[matplotlib.figure.Figure, Legend]
 
 _SETTINGS = {
     "svg.fonttype": "none",
@@ -52,6 +52,7 @@ _COLOURS = [
     "#7b3294",
     "#8c564b",
 ]
+_RULE: Style = {"color": "#444444", "linewidth": 0.8, "linestyle": "--", "zorder": 1}
 _FLOOR, _CEILING = 1e-17, 1e3  # for gaps and residuals, which can be zero or infinite
 _MOST_POINTS = 500  # in one margin plot
 _MOST_LINES = 9
@@ -89,8 +90,8 @@ def _panels(
     return figure, list(figure.subplots(1, count, squeeze=False, **shared)[0])
 
 
-def _styles(names: list[str]) -> dict[str, Style]:
-    looks = zip(*map(itertools.cycle, (_COLOURS, "os^Dv", ["-", "--", "-.", ":"])), strict=False)
+def _styles(names: list[str]) -> Legend:
+    looks = zip(*map(itertools.cycle, (_COLOURS, "os^Dv", ["-", "--", "-.", "-"])), strict=False)
     keys = "color", "marker", "linestyle"
     return {name: dict(zip(keys, next(looks), strict=True)) for name in names}
 
@@ -101,8 +102,10 @@ def _logarithmic(axes: Axes, **labels: str) -> None:
         axes.set(**{f"{name}scale": "log", f"{name}label": label})
         axis = getattr(axes, f"{name}axis")
         low, high = axis.get_view_interval()
-        steps = (1,) if high > 200 * low else (1, 2, 5)
-        axis.set_major_locator(LogLocator(subs=steps, numticks=9))
+        widening = math.sqrt(max(1, 6 * low / high))  # room for two ticks
+        axes.set(**{f"{name}lim": (low / widening, high * widening)})
+        steps = (1,) if high > 50 * low else (1, 2, 5)
+        axis.set_major_locator(LogLocator(subs=steps, numticks=7 if len(steps) == 1 else 12))
         axis.set_minor_locator(NullLocator())
         axis.set_major_formatter(FuncFormatter(_tick))
 
@@ -122,7 +125,10 @@ def residuals(results: Results) -> Drawing | None:
         return None
     figure, panels = _panels(2, 0.8 + 0.4 * len(names), sharey=True)
     dots = {"linestyle": "", "marker": "o", "markersize": 4, "markeredgewidth": 0}
-    legend = {"own answer": dots | {"color": _COLOURS[1]}, "final": dots | {"color": _COLOURS[0]}}
+    legend: Legend = {
+        "own answer": dots | {"color": _COLOURS[1]},
+        "final": dots | {"color": _COLOURS[0]},
+    }
     rows = runs["backend"].map(names.index) + 0.3 * _jitter(len(runs))
     for axes, (column, label) in zip(
         panels, [("kkt", "largest KKT residual"), ("gap", "gap")], strict=True
@@ -133,7 +139,7 @@ def residuals(results: Results) -> Drawing | None:
             values = runs[prefix + column].clip(_FLOOR, _CEILING)
             axes.plot(values, rows + shift, alpha=0.6, rasterized=len(runs) > 200, **style)
         for tol in runs["tol"].unique():
-            axes.axvline(tol, color="#444444", linewidth=0.8, linestyle="--")
+            axes.axvline(tol, **_RULE)
         _logarithmic(axes, x=label)
         axes.grid(axis="y", visible=False)
         for row in range(0, len(names), 2):
@@ -144,7 +150,7 @@ def residuals(results: Results) -> Drawing | None:
 
 
 def against_rows(column: str, label: str, results: Results) -> Drawing | None:
-    runs = results.runs[results.runs["status"] == Status.OPTIMAL]
+    runs = results.runs[solved(results.runs)]
     if runs.empty:
         return None
     styles = _styles(results.backends)
@@ -157,8 +163,6 @@ def against_rows(column: str, label: str, results: Results) -> Drawing | None:
             axes.vlines(middle.index, low, high, color=styles[name]["color"], alpha=0.35)
         axes.set_title(f"{kernel} kernel")
         _logarithmic(axes, x="rows")
-        if group["n"].nunique() <= 4 and group["data"].nunique() == 1:
-            axes.set_xticks(group["n"].unique())
     _logarithmic(panels[0], y=label)
     return figure, {name: styles[name] for name in styles if name in set(runs["backend"])}
 
@@ -169,16 +173,18 @@ def profile(results: Results) -> Drawing | None:
         return None
     figure, (axes,) = _panels(1)
     styles = _styles(results.backends)
-    legend = {name: style | {"marker": ""} for name, style in styles.items() if name in ratios}
+    legend: Legend = {
+        name: style | {"marker": ""} for name, style in styles.items() if name in ratios
+    }
     end = 2 * ratios[np.isfinite(ratios)].max(axis=None)
     for name, style in legend.items():
         entered = ratios[name].dropna()
         steps = np.unique([1, *entered[np.isfinite(entered)], end])
         shares = np.searchsorted(np.sort(entered), steps, side="right") / len(entered)
         axes.step(steps, shares, where="post", **style)
+    _logarithmic(axes, x="within this many times the fastest")
     axes.set(xlim=(1, end), ylim=(-0.03, 1.03), ylabel="problems solved")
     axes.yaxis.set_major_formatter(PercentFormatter(1))
-    _logarithmic(axes, x="within this many times the fastest")
     return figure, legend
 
 
@@ -189,11 +195,17 @@ def traces(results: Results) -> Drawing | None:
     figure, panels = _panels(len(problems), 3.3, sharey=True)
     styles, legend = _styles(results.backends), {}
     for axes, problem in zip(panels, problems, strict=True):
-        for name, trace in problem.traces.items():
+        runs = results.runs[results.runs["problem"] == problem.number].dropna(subset="gap")
+        ends = {
+            run.backend: [(run.build_seconds + run.solve_seconds, run.unpolished_gap)]
+            for run in runs.itertuples()
+        }
+        for name, trace in (ends | problem.traces).items():
             seconds, gaps = np.transpose(trace)
-            legend[name] = styles[name] | {"markersize": 3}
-            axes.plot(seconds, gaps.clip(_FLOOR, _CEILING), **legend[name])
-        axes.set_title(_label(str(problem.case), 120 // len(problems)))
+            legend[name] = styles[name]
+            axes.plot(seconds, gaps.clip(_FLOOR, _CEILING), markevery=[-1], **legend[name])
+        axes.axhline(problem.case.tol, **_RULE)
+        axes.set_title(_label(str(problem.case), 100 // len(problems)))
         _logarithmic(axes, x="seconds")
     _logarithmic(panels[0], y="gap")
     return figure, legend
@@ -205,7 +217,7 @@ def margins(results: Results) -> Drawing | None:
         return None
     figure, panels = _panels(len(problems), sharey=True)
     colours = "#b0b0b0", "#0072b2", "#e69f00", "#009e73", "#c0392b"
-    legend = {
+    legend: Legend = {
         str(category): {"color": colour, "marker": marker, "linestyle": "", "markersize": 3.5}
         for category, colour, marker in zip(CATEGORIES, colours, "oD^sx", strict=True)
     }
@@ -215,9 +227,9 @@ def margins(results: Results) -> Drawing | None:
         for category, style in legend.items():
             chosen = proof.categories[rows] == category
             axes.plot(values[chosen].clip(-3, 3), heights[chosen], **style)
-        for level, line in (-1, "--"), (0, "-"), (1, "--"):
-            axes.axvline(level, color="#444444", linewidth=0.8, linestyle=line, zorder=0)
-        axes.set(xlim=(-3.2, 3.2), xlabel="f(x)", title=_label(str(case), 120 // len(problems)))
+        for level in -1, 0, 1:
+            axes.axvline(level, **_RULE).set_linestyle("--" if level else "-")
+        axes.set(xlim=(-3.2, 3.2), xlabel="f(x)", title=_label(str(case), 100 // len(problems)))
         axes.grid(visible=False)
     panels[0].set_yticks([-0.5, 0.5], ["y = -1", "y = +1"])
     return figure, legend

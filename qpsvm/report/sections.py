@@ -1,16 +1,17 @@
 """What the report says, in order. Each section defines its own figures."""
 
+from collections.abc import Callable
 from functools import partial
 
 from qpsvm.report import plots, tables
 from qpsvm.report.blocks import Block, Section, Table, Text
-from qpsvm.report.statistics import SHIFT
+from qpsvm.report.statistics import FAR, SHIFT
 from qpsvm.report.verdict import findings, verdict
 from qpsvm.runner.results import Results
 
 
 def sections(results: Results) -> list[Section]:
-    parts = {
+    parts: dict[str, Callable[[Results], list[Block]]] = {
         "Verdict": _verdict,
         "Agreement": _agreement,
         "KKT residuals": _residuals,
@@ -71,30 +72,32 @@ def _claims(results: Results) -> list[Block]:
     return [
         Text(
             "Claimed: the solver reported success. Verified: its own answer meets every condition "
-            "above. A false claim is claimed but not verified, which includes an answer that is "
-            "merely short of the tolerance, and any claim where no hard margin exists."
+            "above. Rejected: claimed but not verified. Far off: rejected with a gap or a residual "
+            f"above {FAR:g}, or claimed where no hard margin exists."
         ),
         tables.claims(results),
+        tables.own_words(results),
     ]
 
 
 def _time(results: Results) -> list[Block]:
     def against_rows(name: str, column: str, unit: str) -> list[Block]:
-        caption = f"{name.title()} against rows: the median and the range of the optimal runs."
+        caption = f"{name.title()} against rows: the median and the range over solved problems."
         return [*plots.draw(name, caption, partial(plots.against_rows, column, unit), results)]
 
     caption = (
-        "Dolan-Moré profile: the share of its problems on which a backend reached a verified "
-        "optimum within a given multiple of the fastest time. Higher is better."
+        "Dolan-Moré profile: the share of its problems that a backend solved "
+        "within a given multiple of the fastest time. Higher is better."
     )
     return [
         Text(
             "A run's time is the median, over its repeats, of building, solving, polishing and "
-            "verifying. Imports, compilation and a warm-up solve are left out. Only verified "
-            f"optima count: the mean is exp(mean(log(t + s))) - s with s = {1000 * SHIFT:g} ms, "
-            "where a run that is not optimal is charged the time limit. It is set against the "
-            "mean of the best times on the same problems. Skipped runs, and problems on which no "
-            "backend is optimal, are left out."
+            "verifying. Imports, compilation and a warm-up solve are left out. A problem counts as "
+            "solved only if the final answer is verified and the backend's own was not far off. "
+            f"The mean is exp(mean(log(t + s))) - s with s = {1000 * SHIFT:g} ms, where a problem "
+            "that is not solved is charged the time limit. It is set against the mean of the best "
+            "times on the same problems. Skipped runs, and problems that no backend solved, are "
+            "left out."
         ),
         tables.ranks(results),
         *plots.draw("profile", caption, plots.profile, results),
@@ -111,7 +114,8 @@ def _time(results: Results) -> list[Block]:
 def _traces(results: Results) -> list[Block]:
     caption = (
         "The verified gap of each solver's answer so far, from an extra solve that counts in no "
-        "other figure. The clock stops while the gap is measured."
+        "other figure. The clock stops while the gap is measured. A solver that does not "
+        "report its progress has one point, at its own answer."
     )
     figures = plots.draw("gap", caption, plots.traces, results)
     return [*figures] or [Text("No solver's progress was recorded in this experiment.")]
@@ -132,6 +136,7 @@ def _rows(results: Results) -> list[Block]:
         *plots.draw(
             "penalty", "The optimum against C; medians over seeds.", plots.against_C, results
         ),
+        tables.separability(results),
         tables.optima(results),
     ]
 

@@ -9,15 +9,26 @@ from qpsvm.comparison.entry import SKIPPED
 from qpsvm.status import Status
 
 SHIFT = 1e-3  # seconds
+FAR = 1e-3  # An answer with a larger gap or residual is wrong, and not merely imprecise.
+
+
+def _near(runs: pd.DataFrame) -> pd.Series:
+    return (runs["unpolished_gap"] <= FAR) & (runs["unpolished_kkt"] <= FAR)
+
+
+def solved(runs: pd.DataFrame) -> pd.Series:
+    """Verified, and the backend's own work: polishing can mend even a wrong answer."""
+    own_work = (runs["unpolished_status"] == Status.OPTIMAL) | _near(runs)
+    return (runs["status"] == Status.OPTIMAL) & own_work
 
 
 def verified_times(runs: pd.DataFrame) -> pd.DataFrame:
-    """Problems by backends: infinite where not optimal, and NaN where the backend did not run.
+    """Problems by backends: infinite where not solved, and NaN where the backend did not run.
 
-    A problem on which no backend is optimal ranks nobody, and is left out.
+    A problem that no backend solved ranks nobody, and is left out.
     """
     ran = runs[runs["status"] != SKIPPED]
-    seconds = ran["seconds"].where(ran["status"] == Status.OPTIMAL, math.inf)
+    seconds = ran["seconds"].where(solved(ran), math.inf)
     times = ran.assign(seconds=seconds).pivot(index="problem", columns="backend", values="seconds")
     return times[np.isfinite(times.astype(float)).any(axis=1)].dropna(axis=1, how="all")
 
@@ -32,7 +43,7 @@ def shifted_geometric_mean(seconds: pd.Series) -> float:
 
 
 def ranking(runs: pd.DataFrame, time_limit: float) -> pd.DataFrame:
-    """By backend, best first. An answer that is not optimal is charged the time limit."""
+    """By backend, best first. A problem that it did not solve is charged the time limit."""
     times = verified_times(runs)
     best = times.min(axis=1)
     charge = runs["seconds"].max() if math.isinf(time_limit) else time_limit
@@ -42,9 +53,9 @@ def ranking(runs: pd.DataFrame, time_limit: float) -> pd.DataFrame:
         charged = shifted_geometric_mean(own.replace(math.inf, charge))
         rows[backend] = {
             "problems": len(own),
-            "optimal": int(np.isfinite(own).sum()),
+            "solved": int(np.isfinite(own).sum()),
             "fastest": int((own == best[own.index]).sum()),
-            "mean_when_optimal": shifted_geometric_mean(own[np.isfinite(own)]),
+            "mean_when_solved": shifted_geometric_mean(own[np.isfinite(own)]),
             "mean": charged,
             "relative": charged / shifted_geometric_mean(best[own.index]),
         }
@@ -55,3 +66,7 @@ def ranking(runs: pd.DataFrame, time_limit: float) -> pd.DataFrame:
 def false_claims(runs: pd.DataFrame) -> pd.Series:
     """The solver said that it had succeeded, and its own answer is not optimal."""
     return runs["claims_success"] & (runs["unpolished_status"] != Status.OPTIMAL)
+
+
+def far_off(runs: pd.DataFrame) -> pd.Series:
+    return false_claims(runs) & ~_near(runs)

@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from qpsvm.comparison import Verdict
 from qpsvm.comparison.entry import SKIPPED
 from qpsvm.output import strict_json
 from qpsvm.report.blocks import Block, Table, Text, Tone, duration, number
-from qpsvm.report.statistics import false_claims, ranking
+from qpsvm.report.statistics import false_claims, far_off, ranking, solved
 from qpsvm.runner.results import CATEGORIES, PHASES, RESIDUALS, Judgement, Results
 from qpsvm.runner.task import MEMORY_LIMIT, VERIFIED
 from qpsvm.status import Status
@@ -22,10 +23,8 @@ _MARKS: dict[str, tuple[str, Tone]] = {
 _NAMED_COLUMNS = 6  # A larger matrix numbers its columns.
 
 
-def _status(status: str, words: str = "") -> Text:
-    return Text(
-        words or status, "good" if status in VERIFIED else "odd" if status == SKIPPED else "bad"
-    )
+def _status(status: str) -> Text:
+    return Text(status, "good" if status in VERIFIED else "odd" if status == SKIPPED else "bad")
 
 
 def _by_backend(
@@ -84,9 +83,9 @@ def agreement_matrix(results: Results, quantity: str) -> Table:
         counts = found["verdict"].value_counts()
         marks = [(*_MARKS[verdict], counts[verdict]) for verdict in Verdict if verdict in counts]
         tally = "".join(f" {mark}{n}" for mark, _, n in marks if mark)
-        cells[frozenset(pair)] = Text(f"{found['difference'].max():.0e}{tally}", marks[-1][1])
+        cells[frozenset(pair)] = Text(f"{found['difference'].max():.1e}{tally}", marks[-1][1])
     columns = labels = names
-    if len(names) > _NAMED_COLUMNS:
+    if numbered := len(names) > _NAMED_COLUMNS:
         columns = [str(index) for index in range(1, len(names) + 1)]
         labels = [f"{index}. {name}" for index, name in zip(columns, names, strict=True)]
     rows: list[list[str | Text]] = [
@@ -97,44 +96,69 @@ def agreement_matrix(results: Results, quantity: str) -> Table:
         for i, a in enumerate(names)
     ]
     caption = f"Largest difference in {quantity.replace('alpha', 'α')}"
-    return Table(caption, ["", *columns[:-1]], rows[1:] if cells else [])
+    shown = rows if numbered else rows[1:]  # The first row has only its name.
+    return Table(caption, ["", *columns[:-1]], shown if cells else [])
 
 
 def residuals(results: Results) -> Table:
     columns = [*RESIDUALS, "unpolished_gap", "gap"]
     answered = results.runs.dropna(subset="gap")
-    rows = _by_backend(results, answered, lambda runs: [f"{runs[c].max():.1e}" for c in columns])
+    rows = _by_backend(
+        results, answered, lambda runs: [number(runs[c].max(), ".1e") for c in columns]
+    )
     header = ["backend", *(name.replace("_", " ") for name in RESIDUALS), "own gap", "final gap"]
     return Table("The worst residual of each backend's own answers", header, rows)
 
 
 def claims(results: Results) -> Table:
     def cells(runs: pd.DataFrame) -> list[Any]:
-        wrong = false_claims(runs).sum()
+        rejected, wrong = false_claims(runs).sum(), far_off(runs).sum()
         return [
             *(str(len(runs)), str(runs["claims_success"].sum())),
             str((runs["unpolished_status"] == Status.OPTIMAL).sum()),
+            Text(str(rejected), "odd" if rejected else "good"),
             Text(str(wrong), "bad" if wrong else "good"),
             *(str((runs["status"] == status).sum()) for status in statuses),
         ]
 
     seen = set(results.runs["status"])
     statuses = [str(status) for status in (*Status, MEMORY_LIMIT, SKIPPED) if status in seen]
-    header = ["backend", "runs", "claimed", "verified", "false claims"]
+    header = ["backend", "runs", "claimed", "verified", "rejected", "far off"]
     header += [status.replace("_", " ") for status in statuses]
     caption = "Success as claimed and as verified before polishing, then the final statuses"
     return Table(caption, header, _by_backend(results, results.runs, cells))
 
 
+def own_words(results: Results) -> Table:
+    runs = results.runs[results.runs["solver_status"] != ""]
+    keys = ["backend", "solver_status", "unpolished_status"]
+    rows: list[list[str | Text]] = [
+        [backend, words, _status(status), f"{n:,}"]
+        for (backend, words, status), n in runs.groupby(keys).size().items()
+    ]
+    header = ["backend", "the solver said", "the verifier said", "runs"]
+    return Table("Each solver's own words", header, rows, 3)
+
+
+def separability(results: Results) -> Table:
+    hard = results.runs[np.isinf(results.runs["C"])]
+    rows: list[list[str | Text]] = []
+    for key, runs in hard.groupby(["data", "kernel", "n"]):
+        proved = [runs["problem"][runs["status"] == status].nunique() for status in VERIFIED]
+        rows.append([*map(str, [*key, *proved, runs["problem"].nunique() - sum(proved)])])
+    header = ["data", "kernel", "n", "separable", "not separable", "undecided"]
+    return Table("Hard-margin problems, by what was proved", header, rows, 2)
+
+
 def ranks(results: Results) -> Table:
     rows: list[list[str | Text]] = [
         [
-            *(rank.Index, f"{rank.optimal} of {rank.problems}", str(rank.fastest)),
-            *(duration(rank.mean_when_optimal), duration(rank.mean), f"{rank.relative:,.1f}×"),
+            *(rank.Index, f"{rank.solved} of {rank.problems}", str(rank.fastest)),
+            *(duration(rank.mean_when_solved), duration(rank.mean), f"{rank.relative:,.1f}×"),
         ]
         for rank in ranking(results.runs, results.plan.experiment.time_limit).itertuples()
     ]
-    header = ["backend", "optimal", "fastest", "mean when optimal", "mean", "against the best"]
+    header = ["backend", "solved", "fastest", "mean when solved", "mean", "against the best"]
     return Table("Shifted geometric mean of the time", header, rows)
 
 
@@ -194,16 +218,25 @@ def optima(results: Results) -> Table:
 def times(results: Results) -> Table:
     names = results.backends
     cells: dict[int, list[Any]] = {p.number: [""] * len(names) for p in results.problems}
-    for run in results.runs.itertuples():
-        words = run.status.replace("_", " ")
-        if run.status == Status.OPTIMAL:
-            cell = Text(duration(run.seconds))
+    runs = results.runs.assign(solved=solved(results.runs))
+    best = runs[runs["solved"]].groupby("problem")["seconds"].min()
+    for run in runs.itertuples():
+        if run.solved:
+            ratio = run.seconds / best[run.problem]
+            shown = ratio > 1 and len(names) <= _NAMED_COLUMNS
+            cell = Text(
+                duration(run.seconds) + f" ({ratio:,.1f}×)" * shown, "" if ratio > 1 else "good"
+            )
+        elif run.status in (Status.OPTIMAL, Status.INACCURATE):
+            cell = Text(f"gap {run.unpolished_gap:.0e}", "bad")
         elif run.status == Status.INFEASIBLE:
-            cell = Text("false claim", "bad") if run.claims_success else Text(words, "odd")
+            cell = Text("false claim", "bad") if run.claims_success else Text(run.status, "odd")
         else:
-            cell = _status(run.status, f"gap {run.gap:.0e}" * (run.status == Status.INACCURATE))
+            cell = _status(run.status)
         cells[run.problem][names.index(run.backend)] = cell
-    return _by_problem(results, "The time of each optimal run, or how it ended", names, cells)
+    return _by_problem(
+        results, "Each run's time against the best, or else its own gap or status", names, cells
+    )
 
 
 def backends(results: Results) -> Table:

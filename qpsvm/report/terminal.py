@@ -35,7 +35,7 @@ def show(blocks: Iterable[Block]) -> None:
             for index, title in enumerate(block.header):
                 left = index < block.text_columns
                 table.add_column(plain(title), justify="left" if left else "right", overflow="fold")
-            for row in block.cells:
+            for row in block.rows:
                 table.add_row(*(plain(cell.words, _STYLES[cell.tone]) for cell in row))
             console.print()
             if block.caption:

@@ -6,7 +6,7 @@ from qpsvm.comparison import Verdict
 from qpsvm.comparison.entry import SKIPPED
 from qpsvm.data.wording import count
 from qpsvm.report.blocks import Text
-from qpsvm.report.statistics import false_claims, ranking
+from qpsvm.report.statistics import FAR, false_claims, far_off, ranking
 from qpsvm.runner.results import Results
 from qpsvm.runner.task import VERIFIED
 
@@ -40,20 +40,26 @@ def verdict(results: Results) -> Text:
     }
     for title, names in tallies.items():
         tally = Counter(names).most_common()
-        if parts := [f"{name} ({n:,})" if len(problems) > 1 else name for name, n in tally]:
+        parts = [f"{name} ({count(n, 'problem')})" if problems[1:] else name for name, n in tally]
+        if parts:
             sentences.append(f"{title}: {', '.join(parts)}.")
-    return Text(" ".join(sentences), "good" if results.passed else "bad")
+    return Text(
+        " ".join(sentences), "good" if results.agree else "odd" if results.passed else "bad"
+    )
 
 
 def findings(results: Results) -> list[Text]:
     runs = results.runs
     ran = runs[runs["status"] != SKIPPED]
-    sentences = [
-        f"Of {count(len(ran), 'run')}, {(ran['status'] == 'optimal').sum():,} ended at a verified "
-        f"optimum and {(ran['status'] == 'infeasible').sum():,} with a proof that none exists.",
-        f"Solvers claimed success {count(int(ran['claims_success'].sum()), 'time')}; the verifier "
-        f"rejects {false_claims(ran).sum():,} of those answers before polishing.",
-    ]
+    optimal, infeasible = (int((ran["status"] == status).sum()) for status in VERIFIED)
+    proofs = f", and {infeasible:,} with a proof that none exists" * bool(infeasible)
+    sentences = [f"Of {count(len(ran), 'run')}, {optimal:,} ended at a verified optimum{proofs}."]
+    if rejected := false_claims(ran).sum():
+        sentences.append(
+            f"Before polishing, the verifier rejects {rejected:,} of the "
+            f"{ran['claims_success'].sum():,} claims of success, {far_off(ran).sum():,} of them "
+            f"by more than {FAR:g}."
+        )
     ranks = ranking(runs, results.plan.experiment.time_limit)
     if len(ranks) > 1:
         first = ranks.iloc[0]

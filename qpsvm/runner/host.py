@@ -1,9 +1,11 @@
 """This machine's workers. Local threads and Dask's threads call the same three functions."""
 
+import importlib
 from dataclasses import replace
 from queue import Empty, SimpleQueue
 from typing import Any
 
+from qpsvm.backends.registry import get_backend
 from qpsvm.machine.settings import settings
 from qpsvm.runner import environment
 from qpsvm.runner.task import Outcome, Task
@@ -15,6 +17,9 @@ _busy: set[Worker] = set()
 
 def describe(backend: str, threads: int | None, slots: int) -> dict[str, Any]:
     """Unless `threads` says otherwise, the solves that run side by side share the cores."""
+    for module in get_backend(backend).capabilities.imports:
+        if module.startswith("qpsvm."):
+            importlib.import_module(module)  # Compile here once, and not in every worker.
     return environment.describe(backend, threads or max(1, settings().threads // slots))
 
 

@@ -2,6 +2,7 @@
 
 import faulthandler
 import gc
+import json
 import math
 import multiprocessing
 import os
@@ -70,7 +71,7 @@ def stage(task: Task) -> int | Outcome:
     resident = memory.settle()
     problem = Problem(task.X, task.y, task.C, task.kernel)
     if reason := (skip_reason if task.skip_impractical else refusal)(problem, backend):
-        return Outcome(SKIPPED, reason)
+        return Outcome(SKIPPED, reason, reusable=False)
     _staged[:] = [(task, backend, problem, resident)]
     return resident
 
@@ -107,15 +108,15 @@ def solve(patience: float) -> Outcome:
 
 
 def _outcome(solution: Solution) -> Outcome:
-    starved = not solution.has_answer and "MemoryError" in solution.solver_status
+    starved = not solution.has_answer and "MemoryError" in str(solution.solver_status)
     return Outcome(
         status=MEMORY_LIMIT if starved else solution.status,
         reason=solution.message,
-        solver_status=solution.solver_status,
+        solver_status=str(solution.solver_status),
         claims_success=bool(solution.claims_success),
         method=solution.method,
         iterations=None if solution.iterations is None else int(solution.iterations),
-        options=dict(solution.options),
+        options=json.loads(json.dumps(dict(solution.options), default=str, skipkeys=True)),
         seconds=solution.timings.total,
         phases=asdict(solution.timings),
         own=_point(solution.unpolished),

@@ -9,6 +9,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from qpsvm.data import Dataset, Prepared, load_dataset, prepare
 from qpsvm.errors import InputError
 from qpsvm.kernels import Kernel
@@ -185,4 +187,4 @@ def _read(data: Data, folders: Sequence[Path]) -> Source | None:
         )
     dataset = load_dataset(found, label=data.label, positive=data.positive, drop=data.drop)
     credit = data.credit or (SPAMBASE_CREDIT if built_in else "")
-    return Source(dataset, credit, digest(dataset.X, dataset.schema.decode(dataset.y).tolist()))
+    return Source(dataset, credit, digest(dataset.X, np.asarray(dataset.y).tolist()))

@@ -116,8 +116,7 @@ class Schedule:
         identity = self._identity(job)
         for environment in self._environments[job.contestant.name]:
             path = self._store.path(identity, environment)
-            # A skip can end without a new version, when memory is freed or a solver installed.
-            if (outcome := load(path)) and outcome.status != SKIPPED:
+            if (outcome := load(path)) and outcome.reusable:
                 return outcome, path
         return None
 

@@ -9,9 +9,9 @@ _READING = ("label", "positive", "drop")
 # experiments/hard-margin.toml measures how often.
 _STANDARD_GRIDS: list[dict[str, Any]] = [
     {"n": 50, "scale": "standard", "C": float("inf")},
-    {"n": 200, "scale": "standard"},
-    {"n": 200, "scale": "standard", "kernel": "rbf"},
-    {"n": 150, "scale": "standard", "kernel": "poly", "degree": 2, "coef0": 1.0},
+    {"n": 150, "scale": "standard"},
+    {"n": 150, "scale": "standard", "kernel": "rbf"},
+    {"n": 100, "scale": "standard", "kernel": "poly", "degree": 2, "coef0": 1.0},
 ]
 
 

@@ -26,7 +26,7 @@ class Store:
 
     def save(self, identity: dict[str, Any], outcome: Outcome) -> Path:
         record = {"format": FORMAT, "identity": identity, **vars(outcome)}
-        arrays = {}
+        arrays: dict[str, Any] = {}
         for name in _POINTS:
             if point := getattr(outcome, name):
                 record[name] = {"status": point.status, "b": point.b}
@@ -52,6 +52,6 @@ def load(path: Path) -> Outcome | None:
     del record["identity"]
     for name in _POINTS:
         if record[name]:
-            vectors = {vector: arrays.get(f"{name}_{vector}") for vector in _VECTORS}
-            record[name] = Point(**record[name], **vectors)
+            alpha, w = arrays[f"{name}_alpha"], arrays.get(f"{name}_w")
+            record[name] = Point(**record[name], alpha=alpha, w=w)
     return Outcome(**record)

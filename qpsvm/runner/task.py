@@ -48,6 +48,7 @@ class Point:
 class Outcome:
     status: str
     reason: str = ""
+    reusable: bool = True  # not if the machine's state caused it, which may pass
     refused_options: bool = False  # the backend raised InputError
     solver_status: str = ""
     claims_success: bool = False

@@ -21,14 +21,15 @@ from qpsvm.runner.digest import digest
 from qpsvm.runner.task import MB, MEMORY_LIMIT, Outcome, Task
 from qpsvm.status import Status
 
-WARM_UP_SECONDS = 15.0  # or the time limit, if that is longer
+_WARM_UP_SECONDS = 12.0  # or the time limit, if that is longer
 _LOADING_SECONDS = 900.0  # for imports and compilation
 _POLL_SECONDS = 0.01
 _POLLS_PER_CENSUS = 25  # Listing child processes is slow.
+_KILL_SIGNALS = 1, 9, 15  # hang-up, kill and terminate
 _MOST_RETAINED = 2048 * MB  # A process that has grown by more is replaced.
 
 
-def patience(time_limit: float) -> float:
+def _patience(time_limit: float) -> float:
     """When to kill. A solver that stops by itself needs a little longer, to be verified."""
     return 1.25 * time_limit + 1
 
@@ -43,7 +44,7 @@ def rehearsal(task: Task) -> Task:
         y=y,
         C=task.C if math.isinf(task.C) else 1.0,
         kernel=type(task.kernel)(),
-        time_limit=max(task.time_limit, WARM_UP_SECONDS),
+        time_limit=max(task.time_limit, _WARM_UP_SECONDS),
         memory_limit=None,
         trace=False,
     )
@@ -72,13 +73,14 @@ class Worker:
     def run(self, task: Task) -> Outcome:
         """Solve under the task's limits. Whatever the backend does, this returns."""
         small = rehearsal(task)
-        kind = digest(task.backend, task.options, small.kernel.name, small.C, small.X)
-        if kind not in self._rehearsed and task.backend not in self._unrehearsable:
+        solver = digest(task.backend, task.options)
+        kind = digest(solver, small.kernel.name, small.C, small.X)
+        if kind not in self._rehearsed and solver not in self._unrehearsable:
             self._solve(small)
             if self._pool:
                 self._rehearsed.add(kind)
             else:  # It hangs or crashes on anything: pay for that once.
-                self._unrehearsable.add(task.backend)
+                self._unrehearsable.add(solver)
         return self._solve(task)
 
     def close(self) -> None:
@@ -91,18 +93,18 @@ class Worker:
             resident = self._stage(task)
             if isinstance(resident, Outcome):
                 return resident
-            seconds = patience(task.time_limit)
+            seconds = _patience(task.time_limit)
             outcome, sampled = self._call(measure.solve, [seconds], seconds, resident, limit)
         except _Lost as lost:
             self._discard()
-            return _within_limits(lost.outcome, task.time_limit, limit)
+            return _within_limits(lost.outcome, task, limit)
         self._least_resident = min(self._least_resident, resident)
         if resident > self._least_resident + _MOST_RETAINED:
             self._discard()
         # The system counts whole pages, and late; the problem's copy of X is there for certain.
         least = (task.X.data if sp.issparse(task.X) else task.X).nbytes / MB
         outcome = replace(outcome, peak_mb=max(outcome.peak_mb or 0, sampled, least))
-        return _within_limits(outcome, task.time_limit, limit)
+        return _within_limits(outcome, task, limit)
 
     def _stage(self, task: Task) -> int | Outcome:
         if self._pool:
@@ -157,8 +159,10 @@ class Worker:
         if error is None:
             return future.result(), peak_mb
         if isinstance(error, MemoryError):
-            raise _Lost(MEMORY_LIMIT, "The system refused it more memory.", peak_mb=peak_mb)
-        raise _Lost(Status.FAILED, _cause(error), seconds=time.monotonic() - began, peak_mb=peak_mb)
+            raise _Lost(MEMORY_LIMIT, "The system refused it more memory.", reusable=False)
+        measured = {"seconds": time.monotonic() - began, "peak_mb": peak_mb}
+        from_outside = isinstance(error, ProcessExpired) and abs(error.exitcode) in _KILL_SIGNALS
+        raise _Lost(Status.FAILED, _cause(error), reusable=not from_outside, **measured)
 
     def _discard(self) -> None:
         with self._lock:
@@ -175,14 +179,15 @@ class Worker:
             cleaner.join(5)
 
 
-def _within_limits(outcome: Outcome, seconds: float, mb: float) -> Outcome:
+def _within_limits(outcome: Outcome, task: Task, mb: float) -> Outcome:
     """A solve that passed a limit has that status, even if it ended before it could be killed."""
     if (outcome.peak_mb or 0) > mb:
         reason = f"It needed more than the memory limit of {mb:,.0f} MB."
-        return replace(outcome, status=MEMORY_LIMIT, reason=reason, own=None, polished=None)
+        measured: dict[str, Any] = {"seconds": outcome.seconds, "peak_mb": outcome.peak_mb}
+        return Outcome(MEMORY_LIMIT, reason, reusable=bool(task.memory_limit), **measured)
     taken = outcome.phases.get("build", 0) + outcome.phases.get("solve", 0)
-    if outcome.completed and taken > seconds:
-        reason = f"It took {taken:.3g} s, and the time limit is {seconds:g} s."
+    if outcome.completed and taken > task.time_limit:
+        reason = f"It took {taken:.3g} s, and the time limit is {task.time_limit:g} s."
         return replace(outcome, status=Status.TIME_LIMIT, reason=reason)
     return outcome
 

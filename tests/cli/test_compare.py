@@ -38,7 +38,7 @@ def test_the_figures_are_the_librarys(standard):
     runs = runs_in(standard[1] / "qpsvm-out")
     row = runs.query("backend == 'smo' and kernel == 'rbf'").iloc[0]
     X, y = qpsvm.load_spambase()
-    rows = qpsvm.data.prepare(qpsvm.data.load_dataset("spambase"), 200).rows
+    rows = qpsvm.data.prepare(qpsvm.data.load_dataset("spambase"), 150).rows
     X = (X - X[rows].mean(axis=0)) / np.where(X[rows].std(axis=0) > 0, X[rows].std(axis=0), 1)
     solution = qpsvm.solve(qpsvm.Problem(X[rows], y[rows], kernel=qpsvm.RBF()))
     assert row["objective"] == pytest.approx(solution.objective, rel=1e-8)

@@ -17,7 +17,7 @@ RUNS = pd.DataFrame(
         (3, "hasty", "failed", 0.5),
     ],
     columns=["problem", "backend", "status", "seconds"],
-)
+).assign(unpolished_status="inaccurate", unpolished_gap=1e-6, unpolished_kkt=1e-6)
 
 
 def test_an_unverified_answer_is_never_the_fastest():
@@ -32,8 +32,18 @@ def test_an_unverified_answer_is_charged_the_time_limit():
     assert list(ranks.index) == ["small", "honest", "hasty"]
     expected = math.sqrt((100 + SHIFT) * (1 + SHIFT)) - SHIFT
     assert ranks.loc["hasty", "mean"] == pytest.approx(expected)
-    assert ranks.loc["hasty", "mean_when_optimal"] == pytest.approx(1)
+    assert ranks.loc["hasty", "mean_when_solved"] == pytest.approx(1)
     assert ranks.loc["honest", "relative"] == pytest.approx(4 / math.sqrt(2), rel=1e-3)
+
+
+def test_a_wrong_answer_that_polishing_mended_is_not_ranked():
+    runs = RUNS.copy()
+    runs.loc[runs["backend"] == "hasty", "unpolished_gap"] = 0.5
+    assert ranking(runs, time_limit=100)["fastest"].to_dict() == {
+        "honest": 2,
+        "small": 0,
+        "hasty": 0,
+    }
 
 
 def test_nobody_is_ranked_without_an_optimum():
