@@ -12,7 +12,7 @@ from pathlib import Path
 
 import click
 
-from qpsvm.runner.folder import DEFAULT, OUTPUTS
+from qpsvm.runner.folder import DEFAULT, HTML, OUTPUTS
 
 HERE = Path(__file__).resolve().parent
 NAMES = sorted(path.stem for path in HERE.glob("*.toml"))
@@ -30,8 +30,8 @@ def regenerate(names: tuple[str, ...], data_dir: str | None) -> None:
         if status not in (0, 1):  # 1 is a finding, such as a disagreement.
             sys.exit(status)
         outputs = [out / output for output in OUTPUTS if (out / output).exists()]
-        if not outputs:
-            sys.exit(f"{name} wrote no results.")
+        if out / HTML not in outputs:
+            sys.exit(f"{name} wrote no report.")
         shutil.rmtree(published, ignore_errors=True)
         published.mkdir(parents=True)
         for output in outputs:

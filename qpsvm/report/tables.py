@@ -222,7 +222,7 @@ def times(results: Results) -> Table:
     best = runs[runs["solved"]].groupby("problem")["seconds"].min()
     for run in runs.itertuples():
         if run.solved:
-            ratio = run.seconds / best[run.problem]
+            ratio = float(run.seconds / best[run.problem])
             shown = ratio > 1 and len(names) <= _NAMED_COLUMNS
             cell = Text(
                 duration(run.seconds) + f" ({ratio:,.1f}×)" * shown, "" if ratio > 1 else "good"
