@@ -9,6 +9,9 @@ import scipy.sparse as sp
 import qpsvm
 
 
+exact = np.vectorize(Decimal, otypes=[object])
+
+
 def hazardous_problem(seed, most_rows=2000):
     """Return the problem and the names of its hazards."""
     rng = np.random.default_rng(seed)
@@ -68,7 +71,6 @@ def hazardous_problem(seed, most_rows=2000):
 def exact_gap(solution):
     """The relative duality gap in 80-digit arithmetic, sharing no code with the verifier."""
     problem, kernel = solution.problem, solution.problem.kernel
-    exact = np.vectorize(Decimal, otypes=[object])
     with localcontext(prec=80):
         used = problem.bounds > 0
         X = exact(problem.X.toarray() if sp.issparse(problem.X) else problem.X)
@@ -80,7 +82,7 @@ def exact_gap(solution):
             scores, w_square, v_square = X @ w, w @ w, v @ v
         else:
             support = np.flatnonzero(solution.alpha[used])
-            K = _exact_kernel(kernel, X, support)
+            K = exact_kernel(kernel, X, support)
             scores, signed = K @ (given * y)[support], (alpha * y)[support]
             w_square, v_square = (given * y) @ scores, signed @ K[support] @ signed
         if problem.hard_margin:
@@ -106,11 +108,12 @@ def _balanced(alpha, y, bounds):
     )
 
 
-def _exact_kernel(kernel, X, support):
+def exact_kernel(kernel, X, support):
     if kernel.name == "precomputed":
         return X[:, support]
-    products, gamma = X @ X[support].T, Decimal(kernel.gamma)
-    if kernel.name == "poly":
-        return (gamma * products + Decimal(kernel.coef0)) ** kernel.degree
-    squares = (X * X).sum(axis=1)
-    return np.exp(gamma * (2 * products - squares[:, None] - squares[support]))
+    with localcontext(prec=80):
+        products, gamma = X @ X[support].T, Decimal(kernel.gamma)
+        if kernel.name == "poly":
+            return (gamma * products + Decimal(kernel.coef0)) ** kernel.degree
+        squares = (X * X).sum(axis=1)
+        return np.exp(gamma * (2 * products - squares[:, None] - squares[support]))

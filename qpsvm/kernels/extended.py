@@ -17,7 +17,7 @@ from qpsvm.arrays import Floats, Indices, Matrix
 from qpsvm.kernels.gram import Gram
 from qpsvm.kernels.kinds import RBF, Precomputed
 from qpsvm.kernels.points import Points
-from qpsvm.kernels.tiles import LOG2_E, pack_sparse, release_slots
+from qpsvm.kernels.tiles import pack_sparse, release_slots
 from qpsvm.machine.jit import (
     DoubleMatrixOut,
     Doubles,
@@ -28,7 +28,19 @@ from qpsvm.machine.jit import (
     compiled,
     subroutine,
 )
-from qpsvm.machine.simd import element, exp2, fused, lanes, load, maximum, padded, splat, store
+from qpsvm.machine.simd import (
+    NARROW_BYTES,
+    element,
+    exp2,
+    fused,
+    lanes,
+    load,
+    maximum,
+    padded,
+    splat,
+    store,
+    wide_lanes,
+)
 from qpsvm.machine.threads import map_shared
 
 
@@ -38,6 +50,7 @@ def _split(value: Fraction) -> tuple[float, float]:
 
 _LN2_HIGH, _LN2_LOW = _split(Fraction(Decimal(2).ln(Context(prec=40))))
 _TAYLOR = np.array([_split(Fraction(1, math.factorial(k))) for k in range(21, -1, -1)])
+_LOG2_E = 1 / math.log(2)
 _ROUNDER = 1.5 * 2**52
 _WORK_PER_CALL = 200_000_000
 
@@ -65,7 +78,7 @@ def _pair(like: Any, high: float, low: float) -> Any:
 @subroutine
 def _exp(like: Any, x: Any) -> Any:
     x = maximum(x[0], -300.0), maximum(0 - maximum(0 - x[1], -1e-9), -1e-9)
-    twos = (x[0] * LOG2_E + _ROUNDER) - _ROUNDER
+    twos = (x[0] * _LOG2_E + _ROUNDER) - _ROUNDER
     rest = _add(x, _multiply((twos, twos * 0), _pair(like, -_LN2_HIGH, -_LN2_LOW)))
     series = _pair(like, 0.0, 0.0)
     for k in range(len(_TAYLOR)):
@@ -92,14 +105,14 @@ def _sweep(
     slots: IntsOut,
     out: DoubleMatrixOut,
 ) -> None:
-    """For one panel of rows: out[0] + out[1] = K @ coefficients, and out[2] = |K| @ |coefficients|."""
+    """For one narrow vector of rows: out[0] + out[1] = K @ coefficients, and out[2] = |K| @ |coefficients|."""
     pack_sparse(panel, slots, row_values, row_columns, row_starts, rows)
     width, zero = lanes(panel), splat(panel, 0)
     row_square = result = zero, zero
     size, last_line = zero, 0
     for slot in slots:
         last_line = max(last_line, slot)
-    for line in range(width, last_line + 1, width):
+    for line in range(0, last_line + 1, wide_lanes(panel)):
         x = load(panel, line), zero
         row_square = _add(row_square, _multiply(x, x))
     for j in range(len(coefficients)):
@@ -125,13 +138,15 @@ def _sweep(
 
 def _product(form: tuple[Any, ...], A: Matrix, B: Matrix, coefficients: Floats) -> Floats:
     """Return the three lines that `_sweep` gives, for all of K(A, B)."""
-    targets, sources = Points(sp.csr_array(A)), Points(sp.csr_array(B))
-    width = padded(1, float)
-    sweep = partial(_sweep, *form, *targets.arrays(float)[:3], *sources.arrays(float)[:3])
+    targets, sources = Points.of(sp.csr_array(A)), Points.of(sp.csr_array(B))
+    width = NARROW_BYTES // 8
+    sweep = partial(_sweep, *form, *targets.arrays, *sources.arrays)
 
     def panel_from(top: int) -> Floats:
         rows = np.arange(top, min(top + width, targets.n_rows))
-        panel = np.empty(width * (1 + min(targets.n_features, width * targets.longest_row)))
+        panel = np.empty(
+            padded(1, float) * (1 + min(targets.n_features, width * targets.longest_row))
+        )
         out = np.empty((3, width))
         sweep(coefficients, rows, panel, np.zeros(targets.n_features, np.int32), out)
         return out[:, : len(rows)]

@@ -1,23 +1,22 @@
 """The kernel matrix K of one set of rows, as an operator. Nothing here stores all of K."""
 
-from functools import cached_property, partial
+from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
 from qpsvm.arrays import Floats, Indices, Matrix
 from qpsvm.kernels import tiles
-from qpsvm.kernels.kinds import RBF, Kernel, Linear, Polynomial, Precomputed
+from qpsvm.kernels.kinds import RBF, Kernel, Linear, Precomputed
+from qpsvm.kernels.layout import Layout
 from qpsvm.kernels.points import Points, find_origin, shifted
 from qpsvm.machine.simd import padded
-from qpsvm.machine.threads import share
 
 _NO_SUMS = np.zeros(0)
-# Work is counted in multiply-adds.
-_KERNEL_FUNCTION_WORK = 16
-_WORK_PER_THREAD = 4_000_000  # less than this is done before a helper would wake
-_WORK_PER_CALL = 10_000_000_000  # Ctrl-C is heard between calls
+_NO_BLOCK = {dtype: np.zeros((0, 0), dtype) for dtype in (np.float32, np.float64)}
+_ENTRIES_PER_PART = 1 << 21
+_LOOKUP_WORK = 30
 
 
 class Gram:
@@ -35,17 +34,22 @@ class Gram:
         if centre and isinstance(kernel, Linear | RBF):
             self.origin = find_origin(X, self.all_rows if rows is None else rows)
         self.X = shifted(X, self.origin)
-        self.points = Points(self.X)
+        self.points = Points.of(self.X)
         # K = exp(-gamma |x - z|^2) for RBF, and otherwise (gamma x.z + coef0)^degree.
         self.gamma = float(getattr(kernel, "gamma", 1.0))
         self.coef0 = float(getattr(kernel, "coef0", 0.0))
         self.degree: int = getattr(kernel, "degree", 1)
+        self._gaussian, self._stored = isinstance(kernel, RBF), isinstance(kernel, Precomputed)
+
+    @cached_property
+    def _layout(self) -> Layout:
+        return Layout(self.points, self.gamma, self.coef0, 0 if self._gaussian else self.degree)
 
     @cached_property
     def diagonal(self) -> Floats:
-        if isinstance(self.kernel, RBF):
+        if self._gaussian:
             return np.ones(len(self.all_rows))
-        if isinstance(self.kernel, Precomputed):
+        if self._stored:
             return abs(self.X.diagonal())
         with np.errstate(over="ignore"):
             return (self.gamma * self.points.squares + self.coef0) ** self.degree
@@ -56,30 +60,27 @@ class Gram:
         return np.sqrt(self.diagonal)
 
     @cached_property
-    def _form(self) -> int:
-        if not isinstance(self.kernel, RBF):
-            return tiles.POWER
-        # |x|^2 + |z|^2 - 2 x.z takes half the instructions, and cancels when the norms are large.
-        tame = self.points.n_features > 64 and self.gamma * self.points.squares.max() < 30
-        return tiles.GAUSSIAN_EXPANDED if tame or self.points.sparse else tiles.GAUSSIAN_DIRECT
-
-    @cached_property
     def rounding_scale(self) -> Floats:
         """K[i, j] is computed to about eps * rounding_scale[i] * lengths[j]."""
-        if self._form == tiles.GAUSSIAN_EXPANDED:
-            return 1 + 2 * self.gamma * self.points.squares
+        if self._gaussian and not self._layout.direct:
+            return 1 + 2 * self.gamma * self._layout.points.squares
         return self.degree * self.lengths
 
     @cached_property
     def typical_rounding_scale(self) -> float:
-        return float(self.rounding_scale.mean())
+        return float(self.rounding_scale.sum()) / len(self.all_rows)
 
     @cached_property
     def fits_single(self) -> bool:
         """Whether float32 has the range for these values, and digits left for an exponent."""
         sizes = self.gamma, float(self.points.squares.max()), float(self.diagonal.max())
-        cancels = self._form == tiles.GAUSSIAN_EXPANDED and sizes[0] * sizes[1] > 1e5
+        cancels = self._gaussian and self.rounding_scale.max() > 1e5
         return all(1e-20 < size < 1e20 for size in sizes) and not cancels
+
+    @property
+    def entry_work(self) -> int:
+        """Roughly how many multiply-adds one entry of K costs."""
+        return _LOOKUP_WORK if self._stored else self._layout.entry_work
 
     def rounding(self, coefficients: Floats) -> Floats:
         """For each row, an upper estimate of the float64 error in K @ coefficients."""
@@ -95,83 +96,91 @@ class Gram:
             return self.X @ self.combine(coefficients)
         first = self.points.first_copy
         merged = np.bincount(first, coefficients, len(first))
-        sources, rows = np.flatnonzero(merged), np.flatnonzero(first == self.all_rows)
+        sources = merged.nonzero()[0]
+        rows = np.concatenate([sources, ((first == self.all_rows) & (merged == 0)).nonzero()[0]])
         values = np.empty(len(first))
-        values[rows] = self.times(rows, sources, merged[sources])
+        values[rows] = self.times(rows, sources, merged[sources], shared=len(sources))
         return values[first]
 
     def times(
-        self, rows: Indices, sources: Indices, coefficients: Floats, dtype: Any = np.float64
+        self,
+        rows: Indices,
+        sources: Indices,
+        coefficients: Floats,
+        dtype: Any = np.float64,
+        shared: int = 0,
     ) -> Floats:
-        """Return K[rows, sources] @ coefficients, computed in at least the given precision."""
+        """Return K[rows, sources] @ coefficients, computed in at least the given precision.
+
+        If rows and sources begin with `shared` equal entries, symmetry saves half of their work.
+        """
         if isinstance(self.kernel, Linear):
             return self.product(np.bincount(sources, coefficients, len(self.all_rows)))[rows]
         sums = np.zeros(len(rows))
-        self._sweep(self.points, rows, sources, coefficients, sums, np.zeros((0, 0), dtype))
+        self._sweep(rows, sources, coefficients, sums, _NO_BLOCK[dtype], shared)
         return sums
 
-    def padded_block(self, rows: Indices, sources: Indices, dtype: Any = np.float64) -> Floats:
-        """Return K[sources, rows], each line padded to whole vectors with finite values."""
-        shape = len(sources), padded(len(rows), dtype)
-        block = tiles.aligned_empty(shape[0] * shape[1], dtype).reshape(shape)
-        self._sweep(self.points, rows, sources, _NO_SUMS, _NO_SUMS, block)
+    def padded_block(
+        self, rows: Indices, sources: Indices, dtype: Any = np.float64, room: Floats | None = None
+    ) -> Floats:
+        """Return K[sources, rows], each line padded to whole vectors with finite values.
+
+        It is written into `room`, an aligned array, if that is given.
+        """
+        block = _empty_block(len(sources), len(rows), dtype, room)
+        self._sweep(rows, sources, _NO_SUMS, _NO_SUMS, block, len(rows) * (rows is sources))
         return block
+
+    def _sweep(
+        self,
+        rows: Indices,
+        sources: Indices,
+        coefficients: Floats,
+        sums: Floats,
+        block: Floats,
+        shared: int,
+    ) -> None:
+        if self._stored:
+            tiles.gather(self.X, rows, sources, coefficients, sums, block)
+        else:
+            self._layout.sweep(rows, sources, coefficients, sums, block, shared)
 
     def matrix(self) -> Floats:
         """Return all of K, for the solvers that need it."""
         return self.padded_block(self.all_rows, self.all_rows)[:, : len(self.all_rows)]
 
     def across(self, Z: Matrix, coefficients: Floats) -> Floats:
-        """Return K(Z, X) @ coefficients for new rows Z, with the RBF or a polynomial kernel."""
-        assert isinstance(self.kernel, RBF | Polynomial)
-        n_rows, n_features = Z.shape
-        sums, no_block = np.zeros(n_rows), np.zeros((0, 0))
-        step = max(64, (1 << 22) // n_features) if not self.points.sparse else 1 << 16
-        for top in range(0, n_rows, step):
-            part = Z if n_rows <= step else Z[top : top + step]
-            if sp.issparse(part) != self.points.sparse:
-                part = sp.csr_array(part) if self.points.sparse else part.toarray()
-            points = Points(shifted(part, self.origin))
-            rows = np.arange(points.n_rows)
-            self._sweep(points, rows, self.all_rows, coefficients, sums[top : top + step], no_block)
+        """Return K(Z, X) @ coefficients for new rows Z."""
+        sums = np.zeros(Z.shape[0])
+        for top, part in self._parts(Z):
+            rows, out = np.arange(part.n_rows), sums[top : top + part.n_rows]
+            self._layout.sweep(
+                rows, self.all_rows, coefficients, out, _NO_BLOCK[np.float64], 0, part
+            )
         return sums
 
-    @cached_property
-    def entry_work(self) -> int:
-        """Roughly how many multiply-adds one entry of K costs."""
-        per_row = len(self.points.values) // self.points.n_rows
-        return _KERNEL_FUNCTION_WORK + per_row * (2 if self.points.sparse else 1)
-
-    def _sweep(
-        self,
-        targets: Points,
-        rows: Indices,
-        sources: Indices,
-        coefficients: Floats,
-        sums: Floats,
-        block: Floats,
-    ) -> None:
-        if isinstance(self.kernel, Precomputed):
-            tiles.gather(self.X, rows, sources, coefficients, sums, block)
-            return
-        dtype, n_features = block.dtype, self.points.n_features
-        width = padded(1, dtype)
-        lines = tiles.TILE_SOURCES + 3 + min(n_features, width * targets.longest_row)
-        n_slots = n_features if self.points.sparse else 0
-        sweep = partial(
-            tiles.sweep,
-            *(self._form, self.gamma, self.coef0, self.degree, n_features),
-            *(*targets.arrays(dtype), rows, *self.points.arrays(dtype)),
+    def against(self, Z: Matrix) -> Floats:
+        """Return K(X, Z) for a few new rows Z."""
+        part = self._layout.alike(shifted(Z, self.origin))
+        block = _empty_block(len(self.all_rows), part.n_rows, np.float64, None)
+        self._layout.sweep(
+            np.arange(part.n_rows), self.all_rows, _NO_SUMS, _NO_SUMS, block, 0, part
         )
+        return block[:, : part.n_rows]
 
-        def work(part: slice, next_panel: Indices) -> None:
-            workspace, slots = np.zeros(lines * width, dtype), np.zeros(n_slots, np.int32)
-            sweep(
-                sources[part], coefficients[part], sums, block[part], next_panel, workspace, slots
-            )
+    def _parts(self, Z: Matrix) -> Iterator[tuple[int, Points]]:
+        """Z in pieces small enough to copy, even if they must be made dense."""
+        n_rows, n_features = Z.shape
+        stays_sparse = (
+            self.points.sparse and self._layout.points.sparse and not isinstance(Z, np.ndarray)
+        )
+        step = 1 << 16 if stays_sparse else max(64, _ENTRIES_PER_PART // n_features)
+        for top in range(0, n_rows, step):
+            part = Z if n_rows <= step else Z[top : top + step]
+            yield top, self._layout.alike(shifted(part, self.origin))
 
-        source_work = max(1, len(rows)) * self.entry_work
-        step = max(tiles.TILE_SOURCES, _WORK_PER_CALL // source_work)
-        threads = 1 + source_work * len(sources) * dtype.itemsize // 4 // _WORK_PER_THREAD
-        for first in range(0, len(sources), step):
-            share(partial(work, slice(first, first + step), np.zeros(1, np.int64)), threads)
+
+def _empty_block(n_lines: int, length: int, dtype: Any, room: Floats | None) -> Floats:
+    count = n_lines * padded(length, dtype)
+    room = tiles.aligned_empty(count, dtype) if room is None else room.view(dtype)[:count]
+    return room.reshape(n_lines, padded(length, dtype))

@@ -1,6 +1,6 @@
 """Rows of data, dense or sparse, in the layout that the compiled loops read."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,12 +13,16 @@ _SAMPLE_ROWS = 32
 _NO_COLUMNS, _NO_STARTS = np.zeros(0, np.int32), np.zeros(0, np.int64)
 
 
+def sample_of(X: Matrix, rows: Indices) -> Matrix:
+    return X[rows[:: -(-len(rows) // _SAMPLE_ROWS)]]
+
+
 def find_origin(X: Matrix, rows: Indices) -> Floats:
     """Return the median of each column whose offset dwarfs its spread, and 0 for the others.
 
     The median is one of the data's own values, so subtracting it is exact for the values near it.
     """
-    sample = X[rows[:: -(-len(rows) // _SAMPLE_ROWS)]]
+    sample = sample_of(X, rows)
     origin, count = np.zeros(X.shape[1]), sample.shape[0]
     columns: Any = slice(None)
     if sp.issparse(X):
@@ -37,6 +41,12 @@ def shifted(X: Matrix, origin: Floats) -> Matrix:
     if sp.issparse(X):
         return X - sp.csr_array(np.ones((X.shape[0], 1))) @ sp.csr_array(origin[None])
     return X - origin
+
+
+@lru_cache(4)
+def _probe(n_features: int) -> Floats:
+    """Different rows are unlikely to have the same inner product with this."""
+    return np.sqrt(np.arange(n_features) + np.pi)
 
 
 @compiled_reordering
@@ -93,30 +103,43 @@ def _find_first_copies(
 
 
 class Points:
-    """X with its squared row norms. A float32 copy is made when first asked for."""
+    """Rows with their squared norms."""
 
-    def __init__(self, X: Matrix) -> None:
-        self.X = X
-        self.n_rows, self.n_features = X.shape
-        self.sparse = sp.issparse(X)
-        self.values = X.data if self.sparse else X.reshape(-1)
-        self.columns = X.indices.astype(np.int32, copy=False) if self.sparse else _NO_COLUMNS
-        self.starts = X.indptr.astype(np.int64) if self.sparse else _NO_STARTS
+    def __init__(self, n_features: int, values: Floats, columns: Indices, starts: Indices) -> None:
+        self.n_features, self.values, self.columns, self.starts = (
+            n_features,
+            values,
+            columns,
+            starts,
+        )
+        self.sparse = len(starts) > 0
+        self.n_rows = len(starts) - 1 if self.sparse else len(values) // n_features
         self.squares, self._fingerprints = np.empty((2, self.n_rows))
-        probe = np.sqrt(np.arange(self.n_features) + np.pi)
-        _summarise(self.values, self.columns, self.starts, probe, self.squares, self._fingerprints)
+        _summarise(*self.arrays, _probe(n_features), self.squares, self._fingerprints)
 
-    @cached_property
-    def _single(self) -> Floats:
-        return self.values.astype(np.float32)
+    @classmethod
+    def of(cls, X: Matrix) -> "Points":
+        if isinstance(X, np.ndarray):
+            return cls(X.shape[1], X.reshape(-1), _NO_COLUMNS, _NO_STARTS)
+        columns = X.indices.astype(np.int32, copy=False)
+        return cls(X.shape[1], X.data, columns, X.indptr.astype(np.int64))
 
-    def arrays(self, dtype: Any) -> tuple[Floats, Indices, Indices, Floats]:
-        values = self._single if dtype == np.float32 else self.values
-        return values, self.columns, self.starts, self.squares
+    @property
+    def X(self) -> Matrix:
+        shape = self.n_rows, self.n_features
+        return sp.csr_array(self.arrays, shape) if self.sparse else self.values.reshape(shape)
+
+    @property
+    def arrays(self) -> tuple[Floats, Indices, Indices]:
+        return self.values, self.columns, self.starts
 
     @cached_property
     def longest_row(self) -> int:
-        return int(np.diff(self.starts).max()) if self.sparse else self.n_features
+        return (
+            int((self.starts[1:] - self.starts[:-1]).max(initial=0))
+            if self.sparse
+            else self.n_features
+        )
 
     @cached_property
     def first_copy(self) -> Indices:

@@ -1,9 +1,13 @@
 """The one loop that evaluates a kernel: K(rows, sources), a tile at a time.
 
-One vector's worth of rows is transposed into a panel, which stays in cache while the sources
-stream past. A tile of inner products is turned into kernel values and then either summed with
-the sources' coefficients or stored. Each row's sum is made by one thread in one order, so the
-result does not depend on the number of threads.
+One wide vector's worth of rows is transposed into a panel, which stays in cache while the sources
+stream past. With p a tile of inner products (or of squared distances, if `direct`),
+
+    u = scale p + offset[row] + offset[source],    K = u^degree, or 2^u for a degree of 0.
+
+K is then summed with the sources' coefficients, or stored. Where the first rows are the sources
+themselves, each entry is computed once and used twice. Every sum is made in one fixed order, so
+the result does not depend on the number of threads.
 
 Dense data is a flat C-ordered array with no `starts`; sparse data is CSR.
 """
@@ -15,6 +19,7 @@ import numpy as np
 from qpsvm.arrays import Floats
 from qpsvm.machine.jit import (
     DoubleMatrix,
+    DoubleMatrixOut,
     Doubles,
     DoublesOut,
     Ints,
@@ -35,39 +40,49 @@ from qpsvm.machine.simd import (
     lanes,
     load,
     muladd,
+    put,
     splat,
     store,
+    total,
+    wide_lanes,
+    wide_load,
+    wide_splat,
 )
 
-POWER, GAUSSIAN_EXPANDED, GAUSSIAN_DIRECT = range(3)
 TILE_SOURCES = 48
-SLAB_FEATURES = 512  # so much of a panel stays in the second-level cache
-LOG2_E = 1.4426950408889634
+SPARE_LINES = TILE_SOURCES + 4  # the wide vectors of workspace that are needed beside the panel
+_SLAB_FEATURES = 256  # so much of a narrow strip stays near the first-level cache
 
 
 @subroutine
 def _pack_dense(panel: Any, values: Any, n_features: int, rows: Any) -> None:
+    """Lay the rows out as narrow strips, one after another."""
     width = lanes(panel)
+    for k in range(n_features if len(rows) < wide_lanes(panel) else 0):
+        store(panel, k * wide_lanes(panel), wide_splat(panel, 0))
     for first in range(0, n_features, 64):
         for lane in range(len(rows)):
-            start = rows[lane] * n_features
+            start, place = (
+                rows[lane] * n_features,
+                lane // width * width * n_features + lane % width,
+            )
             for k in range(first, min(first + 64, n_features)):
-                panel[k * width + lane] = element(values, start + k)
+                put(panel, place + k * width, element(values, start + k))
 
 
 @subroutine
 def pack_sparse(panel: Any, slots: Any, values: Any, columns: Any, starts: Any, rows: Any) -> None:
     """Give a line of the panel to each column that these rows use. Line 0 stays zero."""
-    width, used = lanes(panel), 0
-    store(panel, 0, splat(panel, 0))
+    used = 0
+    store(panel, 0, wide_splat(panel, 0))
     for lane in range(len(rows)):
         for entry in range(starts[rows[lane]], starts[rows[lane] + 1]):
             column = element(columns, entry)
-            if slots[column] == 0:
-                used += width
-                slots[column] = used
-                store(panel, used, splat(panel, 0))
-            panel[slots[column] + lane] = element(values, entry)
+            if element(slots, column) == 0:
+                used += wide_lanes(panel)
+                put(slots, column, used)
+                store(panel, used, wide_splat(panel, 0))
+            put(panel, element(slots, column) + lane, element(values, entry))
 
 
 @subroutine
@@ -81,10 +96,10 @@ def release_slots(slots: Any, columns: Any, starts: Any, rows: Any) -> None:
 def _dense_tile(
     tile: Any, panel: Any, values: Any, n_features: int, sources: Any, direct: bool
 ) -> None:
-    """Inner products, or squared distances if `direct`, of the panel with six sources at once."""
-    width, last = lanes(panel), len(sources) - 1
-    for first in range(0, n_features, SLAB_FEATURES):
-        stop = min(first + SLAB_FEATURES, n_features)
+    """One narrow strip against six sources at once."""
+    width, line, last = lanes(panel), wide_lanes(panel), len(sources) - 1
+    for first in range(0, n_features, _SLAB_FEATURES):
+        stop = min(first + _SLAB_FEATURES, n_features)
         for j in range(0, len(sources), 6):
             at0 = element(sources, j) * n_features
             at1 = element(sources, min(j + 1, last)) * n_features
@@ -94,9 +109,9 @@ def _dense_tile(
             at5 = element(sources, min(j + 5, last)) * n_features
             sum0 = sum1 = sum2 = sum3 = sum4 = sum5 = splat(panel, 0)
             if first:
-                sum0, sum1 = load(tile, j * width), load(tile, (j + 1) * width)
-                sum2, sum3 = load(tile, (j + 2) * width), load(tile, (j + 3) * width)
-                sum4, sum5 = load(tile, (j + 4) * width), load(tile, (j + 5) * width)
+                sum0, sum1 = load(tile, j * line), load(tile, (j + 1) * line)
+                sum2, sum3 = load(tile, (j + 2) * line), load(tile, (j + 3) * line)
+                sum4, sum5 = load(tile, (j + 4) * line), load(tile, (j + 5) * line)
             if direct:
                 for k in range(first, stop):
                     x = load(panel, k * width)
@@ -121,12 +136,12 @@ def _dense_tile(
                     sum3 = muladd(x, element(values, at3 + k), sum3)
                     sum4 = muladd(x, element(values, at4 + k), sum4)
                     sum5 = muladd(x, element(values, at5 + k), sum5)
-            store(tile, j * width, sum0)
-            store(tile, (j + 1) * width, sum1)
-            store(tile, (j + 2) * width, sum2)
-            store(tile, (j + 3) * width, sum3)
-            store(tile, (j + 4) * width, sum4)
-            store(tile, (j + 5) * width, sum5)
+            store(tile, j * line, sum0)
+            store(tile, (j + 1) * line, sum1)
+            store(tile, (j + 2) * line, sum2)
+            store(tile, (j + 3) * line, sum3)
+            store(tile, (j + 4) * line, sum4)
+            store(tile, (j + 5) * line, sum5)
 
 
 @subroutine
@@ -134,83 +149,118 @@ def _sparse_tile(
     tile: Any, panel: Any, slots: Any, values: Any, columns: Any, starts: Any, sources: Any
 ) -> None:
     for j in range(len(sources)):
-        source, product = element(sources, j), splat(panel, 0)
+        source, product = element(sources, j), wide_splat(panel, 0)
         for entry in range(element(starts, source), element(starts, source + 1)):
-            x = load(panel, element(slots, element(columns, entry)))
+            x = wide_load(panel, element(slots, element(columns, entry)))
             product = muladd(x, element(values, entry), product)
-        store(tile, j * lanes(panel), product)
+        store(tile, j * wide_lanes(panel), product)
+
+
+@subroutine
+def _apply_kernel(
+    tile: Any, scale: float, degree: int, row_offsets: Any, offsets: Any, sources: Any
+) -> None:
+    width = wide_lanes(tile)
+    for j in range(len(sources)):
+        both = wide_load(row_offsets, 0) + element(offsets, element(sources, j))
+        value = base = muladd(wide_load(tile, j * width), scale, both)
+        if degree == 0:
+            store(tile, j * width, exp2(value))
+            continue
+        for _ in range(degree - 1):
+            value = value * base
+        store(tile, j * width, value)
 
 
 @compiled
 def sweep(
-    form: int,
-    gamma: float,
-    coef0: float,
+    scale: float,
     degree: int,
+    direct: bool,
     n_features: int,
     row_values: Reals,
     row_columns: Ints,
     row_starts: Longs,
-    row_squares: Doubles,
+    row_offsets: Reals,
     rows: Longs,
     values: Reals,
     columns: Ints,
     starts: Longs,
-    squares: Doubles,
+    offsets: Reals,
     sources: Longs,
     coefficients: Doubles,
     sums: DoublesOut,
     block: RealMatrixOut,
-    next_panel: LongsOut,
+    mirrored: int,
+    mirror_sums: DoubleMatrixOut,
+    tops: Longs,
+    next_group: LongsOut,
     workspace: RealsOut,
     slots: IntsOut,
 ) -> None:
-    """Add K(rows, sources) @ coefficients to `sums` or, with no `sums`, fill `block` with K.T."""
-    width, sparse = lanes(values), len(starts) > 0
-    spare = workspace[aligned_start(workspace) :]
-    tile, panel = spare[width:], spare[(TILE_SOURCES + 1) * width :]
-    rate = -gamma * LOG2_E
+    """Add K(rows, sources) @ coefficients to `sums` or, with no `sums`, fill `block` with K.T.
+
+    Only the panels that begin at `tops` are done, in as many groups as `mirror_sums` has lines.
+    The first `mirrored` rows are the first sources; their mirror images' sums go to those lines.
+    """
+    width, sparse = wide_lanes(values), len(starts) > 0
+    lane_offsets = workspace[aligned_start(workspace) :]
+    lane_sums, tile = lane_offsets[width:], lane_offsets[2 * width :]
+    panel, group, turn = tile[TILE_SOURCES * width :], 0, len(tops)
     while True:
-        top = claim(next_panel) * width
-        if top >= len(rows):
-            return
-        held = rows[top : top + width]
+        turn += len(mirror_sums)
+        if turn >= len(tops):
+            turn = group = claim(next_group)
+            if group >= min(len(mirror_sums), len(tops)):
+                return
+        top = tops[turn]
+        held, in_mirror = rows[top : top + width], top < mirrored
         if sparse:
             pack_sparse(panel, slots, row_values, row_columns, row_starts, held)
         else:
             _pack_dense(panel, row_values, n_features, held)
-        for lane in range(len(held)):
-            spare[lane] = rate * row_squares[held[lane]]
-        row_exponent, result = load(spare, 0), splat(values, 0)
-        for first in range(0, len(sources), TILE_SOURCES):
-            passing = sources[first : first + TILE_SOURCES]
+        for lane in range(width):
+            lane_offsets[lane] = row_offsets[held[lane]] if lane < len(held) else 0
+            lane_sums[lane] = coefficients[top + lane] if in_mirror and len(sums) else 0
+        result, first = wide_splat(values, 0), 0
+        while first < len(sources):
+            stop = min(
+                first + TILE_SOURCES,
+                top + width if in_mirror and first < mirrored else len(sources),
+            )
+            passing, n_mirrored = sources[first:stop], (min(stop, top) - first) * in_mirror
             if sparse:
                 _sparse_tile(tile, panel, slots, values, columns, starts, passing)
+            for lane in range(0, width * (not sparse), lanes(values)):
+                # A strip that holds no row is zero, and its first feature is enough.
+                used = n_features if lane < len(held) else 1
+                _dense_tile(tile[lane:], panel[lane * n_features :], values, used, passing, direct)
+            _apply_kernel(tile, scale, degree, lane_offsets, offsets, passing)
+            if len(sums):
+                partial = wide_splat(values, 0)
+                for j in range(len(passing)):
+                    partial = muladd(
+                        wide_load(tile, j * width), element(coefficients, first + j), partial
+                    )
+                result = result + partial
+                for j in range(n_mirrored):
+                    mirror_sums[group, first + j] += total(
+                        wide_load(tile, j * width) * wide_load(lane_sums, 0)
+                    )
             else:
-                _dense_tile(tile, panel, values, n_features, passing, form == GAUSSIAN_DIRECT)
-            partial = splat(values, 0)
-            for j in range(len(passing)):
-                value = load(tile, j * width)
-                if form == POWER:
-                    value = base = muladd(value, gamma, coef0)
-                    for _ in range(degree - 1):
-                        value = value * base
-                else:
-                    if form == GAUSSIAN_DIRECT:
-                        value = value * rate
-                    else:
-                        both = row_exponent + rate * element(squares, element(passing, j))
-                        value = muladd(value, -2 * rate, both)
-                    value = exp2(value)
-                if len(sums):
-                    partial = muladd(value, element(coefficients, first + j), partial)
-                else:
-                    store(block, (first + j) * block.shape[1] + top, value)
-            result = result + partial
-        if len(sums):
-            store(spare, 0, result)
-            for lane in range(len(held)):
-                sums[top + lane] += spare[lane]
+                for j in range(len(passing)):
+                    store(block, (first + j) * block.shape[1] + top, wide_load(tile, j * width))
+                for lane in range(width if n_mirrored > 0 else 0):
+                    for j in range(n_mirrored):
+                        put(
+                            block,
+                            (top + lane) * block.shape[1] + first + j,
+                            element(tile, j * width + lane),
+                        )
+            first = mirrored if in_mirror and stop == top + width else stop
+        store(lane_sums, 0, result)
+        for lane in range(len(held) if len(sums) else 0):
+            sums[top + lane] += lane_sums[lane]
         if sparse:
             release_slots(slots, row_columns, row_starts, held)
 

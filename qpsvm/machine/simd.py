@@ -18,27 +18,28 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 from numpy.polynomial import Chebyshev, Polynomial
 
 
-def _vector_bytes() -> int:
-    """Size a vector so that six of them, and their operands, just fill the registers."""
+def _narrow_bytes() -> int:
+    """Size a narrow vector so that six of them, and their operands, just fill the registers."""
     features = config.CPU_FEATURES
     if features is None:
         features = binding.get_host_cpu_features().flatten()
     return 256 if "+avx512f" in features else 64
 
 
-VECTOR_BYTES = _vector_bytes()
+NARROW_BYTES = _narrow_bytes()
+WIDE_BYTES = 256  # enough registers in flight to hide the latency of a chain of operations
 TAG_LIMIT = 1 << 14  # `tagged` holds indices below this.
 
 
 def padded(count: int, dtype: Any) -> int:
-    """Round a count of elements up to whole vectors."""
-    return count + -count % (VECTOR_BYTES // np.dtype(dtype).itemsize)
+    """Round a count of elements up to whole wide vectors."""
+    return count + -count % (WIDE_BYTES // np.dtype(dtype).itemsize)
 
 
 class Vector(types.Type):
-    def __init__(self, element: Any) -> None:
+    def __init__(self, element: Any, size: int) -> None:
         self.element = element
-        self.lanes = VECTOR_BYTES * 8 // element.bitwidth
+        self.lanes = size * 8 // element.bitwidth
         scalar = ir.DoubleType() if element.bitwidth == 64 else ir.FloatType()
         self.floats = ir.VectorType(scalar, self.lanes)
         self.integers = ir.VectorType(ir.IntType(element.bitwidth), self.lanes)
@@ -113,22 +114,38 @@ def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return builder.gep(data, [context.cast(builder, values[1], signature.args[1], types.intp)])
 
 
-@intrinsic
-def lanes(typing: Any, array: Any) -> Any:
-    """How many of the array's elements one vector holds."""
-    count = Vector(array.dtype).lanes
-    return types.intp(array), lambda context, *_: context.get_constant(types.intp, count)
+def _makers(size: int) -> tuple[Any, Any, Any]:
+    @intrinsic
+    def lanes(typing: Any, array: Any) -> Any:
+        """How many of the array's elements one vector holds."""
+        count = Vector(array.dtype, size).lanes
+        return types.intp(array), lambda context, *_: context.get_constant(types.intp, count)
+
+    @intrinsic
+    def splat(typing: Any, array: Any, scalar: Any) -> Any:
+        """A vector of the array's element type, with `scalar` in every lane."""
+        vector = Vector(array.dtype, size)
+
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return _as_vectors(context, builder, vector, signature.args[1:], values[1:])[0]
+
+        return vector(array, scalar), emit
+
+    @intrinsic
+    def load(typing: Any, array: Any, offset: Any) -> Any:
+        vector = Vector(array.dtype, size)
+
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            address = _address(context, builder, signature, values)
+            return builder.load(builder.bitcast(address, vector.floats.as_pointer()), align=4)
+
+        return vector(array, offset), emit
+
+    return lanes, splat, load
 
 
-@intrinsic
-def splat(typing: Any, array: Any, scalar: Any) -> Any:
-    """A vector of the array's element type, with `scalar` in every lane."""
-    vector = Vector(array.dtype)
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return _as_vectors(context, builder, vector, signature.args[1:], values[1:])[0]
-
-    return vector(array, scalar), emit
+lanes, splat, load = _makers(NARROW_BYTES)
+wide_lanes, wide_splat, wide_load = _makers(WIDE_BYTES)
 
 
 @intrinsic
@@ -142,14 +159,14 @@ def element(typing: Any, array: Any, offset: Any) -> Any:
 
 
 @intrinsic
-def load(typing: Any, array: Any, offset: Any) -> Any:
-    vector = Vector(array.dtype)
+def put(typing: Any, array: Any, offset: Any, scalar: Any) -> Any:
+    """Write one element, as `element` reads one."""
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        address = _address(context, builder, signature, values)
-        return builder.load(builder.bitcast(address, vector.floats.as_pointer()), align=4)
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        value = context.cast(builder, values[2], scalar, array.dtype)
+        builder.store(value, _address(context, builder, signature, values))
 
-    return vector(array, offset), emit
+    return types.void(array, offset, scalar), emit
 
 
 @intrinsic
@@ -250,7 +267,7 @@ def exp2(typing: Any, vector: Any) -> Any:
 
     Results stop at 2^-500 (2^-60 in float32), so that no product with them is subnormal and slow.
     """
-    fraction_bits, degree, least = (52, 11, -500) if vector.element.bitwidth == 64 else (23, 5, -60)
+    fraction_bits, degree, least = (52, 10, -500) if vector.element.bitwidth == 64 else (23, 5, -60)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         floats, integers = vector.floats, vector.integers

@@ -6,6 +6,7 @@ they spin badly when another process shares the cores. A plain pool has none of 
 
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -27,12 +28,29 @@ def _pool(process: int, helpers: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(helpers, thread_name_prefix="qpsvm")
 
 
+_sharing = threading.local()
+
+
+def _alone(work: Callable[[], object]) -> None:
+    _sharing.busy = True
+    try:
+        work()
+    finally:
+        _sharing.busy = False
+
+
 def share(work: Callable[[], object], most_threads: int) -> None:
-    """Run `work` here and on idle helpers. Each call must claim pieces until none is left."""
+    """Run `work` here and on idle helpers. Each call must claim pieces until none is left.
+
+    Work that is itself a piece of shared work stays on its thread, since the others are busy.
+    """
     threads = settings().threads
     helpers = min(threads, most_threads) - 1
-    futures = [_pool(os.getpid(), threads - 1).submit(work) for _ in range(helpers)]
-    work()
+    if helpers < 1 or getattr(_sharing, "busy", False):
+        work()
+        return
+    futures = [_pool(os.getpid(), threads - 1).submit(_alone, work) for _ in range(helpers)]
+    _alone(work)
     for future in futures:
         if not future.cancel():
             future.result()
@@ -44,8 +62,11 @@ def map_shared(function: Callable[[Item], Result], items: Sequence[Item]) -> lis
     unclaimed = iter(range(len(items)))
 
     def work() -> None:
-        for index in unclaimed:
-            results[index] = function(items[index])
+        try:
+            for index in unclaimed:
+                results[index] = function(items[index])
+        finally:
+            deque(unclaimed, maxlen=0)  # After an error or Ctrl-C, no thread starts another item.
 
     share(work, len(items))
     return [results[index] for index in range(len(items))]
