@@ -17,6 +17,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator, PercentFormatter
 
+from qpsvm.certificate import Category
 from qpsvm.output import printable
 from qpsvm.report import tables
 from qpsvm.report.blocks import Figure
@@ -226,7 +227,8 @@ def margins(results: Results) -> Drawing | None:
         values, heights = (proof.y * proof.margins)[rows], proof.y[rows] / 2 + _jitter(len(rows))
         for category, style in legend.items():
             chosen = proof.categories[rows] == category
-            axes.plot(values[chosen].clip(-3, 3), heights[chosen], **style)
+            layer = 3 if category == Category.ON_MARGIN else 2
+            axes.plot(values[chosen].clip(-3, 3), heights[chosen], zorder=layer, **style)
         for level in -1, 0, 1:
             axes.axvline(level, **_RULE).set_linestyle("--" if level else "-")
         axes.set(xlim=(-3.2, 3.2), xlabel="f(x)", title=_label(str(case), 100 // len(problems)))

@@ -9,6 +9,7 @@ from qpsvm.report.blocks import Text
 from qpsvm.report.statistics import FAR, false_claims, far_off, ranking
 from qpsvm.runner.results import Results
 from qpsvm.runner.task import VERIFIED
+from qpsvm.status import Status
 
 
 def verdict(results: Results) -> Text:
@@ -18,13 +19,17 @@ def verdict(results: Results) -> Text:
     compared, tol = len(problems) - alone, results.plan.experiment.agreement_tol
     sentences = []
     if agreed < compared:
-        sentences.append(f"No agreement on {compared - agreed:,} of {count(compared, 'problem')}.")
+        which = f" on {compared - agreed:,} of {count(compared, 'problem')}"
+        sentences.append(f"No agreement{which if problems[1:] else ''}.")
     elif agreed:
-        which = f"all {agreed:,} problems" if agreed > 1 else "the problem"
+        which = f" on {agreed:,} of {count(len(problems), 'problem')}"
         sentences.append(
-            f"The backends agree within {tol:g} on {which}{' compared' * bool(alone)}, and the "
-            "verifier confirms the answer."
+            f"The backends agree within {tol:g}{which if problems[1:] else ''}, and the verifier "
+            "confirms the answer."
         )
+    if overlapping := runs["problem"][runs["status"] == Status.INFEASIBLE].nunique():
+        which = f" for {count(overlapping, 'problem')}"
+        sentences.append(f"No hard margin exists{which if problems[1:] else ''}; use a finite C.")
     if alone:
         sentences.append(
             f"Only one backend ran on {count(alone, 'problem')}: its answer is verified, but "

@@ -17,6 +17,6 @@ def digest(*parts: Any) -> str:
         elif isinstance(part, np.ndarray):
             part = digest(part.shape, part.dtype.str, part.tobytes())
         if not isinstance(part, bytes):
-            part = json.dumps(part, sort_keys=True, default=str).encode()
+            part = json.dumps(part, sort_keys=True).encode()
         hasher.update(hashlib.sha256(part).digest())
     return hasher.hexdigest()[:24]

@@ -12,6 +12,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    JsonValue,
     ValidationError,
 )
 
@@ -67,7 +68,7 @@ class Contestant(_Table):
 
     name: Annotated[str, _checked_by(get_backend)]
     label: Text | None = None
-    options: dict[str, Any] = {}
+    options: dict[str, JsonValue] = {}
     polish: bool = True
     tol: Tolerance | None = None  # over the grid's
 

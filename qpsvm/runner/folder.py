@@ -11,7 +11,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from qpsvm.errors import InputError
-from qpsvm.output import atomic_write
+from qpsvm.output import atomic_write, strict_json
 from qpsvm.runner.store import FORMAT, Store
 
 DEFAULT = Path("qpsvm-out")
@@ -53,7 +53,7 @@ class Folder:
                 (self.path / output).rename(moved_to / output)
         with atomic_write(self.path / _MANIFEST) as file:
             manifest = {"format": FORMAT, "name": name, "digest": digest, "definition": definition}
-            json.dump(manifest, file, indent=2, default=str)
+            file.write(strict_json(manifest))
         return moved_to
 
     def _owner(self) -> dict[str, str]:

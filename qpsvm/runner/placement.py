@@ -1,5 +1,6 @@
 """Where tasks run: on this machine, or on a Dask cluster. Neither enforces a limit."""
 
+import logging
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
@@ -44,6 +45,7 @@ def _here(jobs: int) -> Iterator[Placement]:
 @contextmanager
 def _on_cluster(address: str) -> Iterator[Placement]:
     distributed = import_extra("distributed", "dask")
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # We word its errors.
     try:
         client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -4,7 +4,7 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -114,7 +114,7 @@ class Plan:
 
     def identity(self, case: Case, contestant: Contestant) -> dict[str, Any]:
         """Everything but the machine that a solve depends on."""
-        shared = {field.name for field in fields(Task)} & set(Experiment.model_fields)
+        shared = {"time_limit", "memory_limit", "skip_impractical"}
         return {
             "problem": case.columns,
             "data_digest": self.sources[case.data].digest,
@@ -126,14 +126,13 @@ class Plan:
         contestants = {contestant.shown: contestant for contestant in self.experiment.backends}
         names = _chosen(grid.data, [*self.sources, *self.missing], "data")
         labels = _chosen(grid.backends, list(contestants), "backends")
-        axes = (values for _, values in grid if values and values is not grid.data)
-        size = math.prod(map(len, axes)) * len(names) * self.experiment.repeats
-        if size * (1 if grid.backends else len(labels)) > MOST_SOLVES:
+        axes = [values for key, values in grid if key not in ("data", "backends")]
+        if math.prod(map(len, [*axes, names, labels])) * self.experiment.repeats > MOST_SOLVES:
             raise InputError(f"A grid asks for over {MOST_SOLVES:,} solves. Split the experiment.")
         for name in filter(self.sources.__contains__, names):
             for case in _cases(grid, name, self.sources[name].dataset.X.shape[0]):
                 entered = self.cases.setdefault(case, [])
-                entered += [c for c in map(contestants.get, labels) if c and c not in entered]
+                entered += [contestants[x] for x in labels if contestants[x] not in entered]
 
 
 @lru_cache(maxsize=1)  # The cases of one subset follow each other.

@@ -34,7 +34,7 @@ class Store:
                 arrays |= {key: value for key, value in vectors.items() if value is not None}
         path = self.path(identity, outcome.environment)
         with atomic_write(path, "wb") as file:
-            np.savez(file, record=json.dumps(record, default=str).encode(), **arrays)
+            np.savez(file, record=json.dumps(record).encode(), **arrays)
         return path
 
 

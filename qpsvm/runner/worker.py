@@ -142,6 +142,9 @@ class Worker:
                 future = self._pool.schedule(function, arguments)
             while not wait([future], _POLL_SECONDS).done:
                 polls += 1
+                # The pool reaps its process, but reports nothing if the exit status is 0.
+                if family and not family[0].is_running() and not wait([future], 0.5).done:
+                    raise _Lost(Status.FAILED, "Its process ended without an answer.")
                 with suppress(psutil.Error):
                     if family and polls % _POLLS_PER_CENSUS == 0:
                         family[1:] = family[0].children(recursive=True)

@@ -58,6 +58,14 @@ def test_options_override_and_a_large_problem_is_skipped(tmp_path):
     assert "Skipped: small" in document["verdict"]
 
 
+def test_the_verdict_says_when_no_hard_margin_exists(tmp_path):
+    with solved_here():
+        options = "--n", 700, "--C", "inf", "--backends", "smo,auto", "--json"
+        result = invoke(tmp_path, "compare", "spambase", *options)
+    assert result.exit_code == 0
+    assert "No hard margin exists" in json.loads(result.stdout)["verdict"]
+
+
 def test_a_wrong_backend_is_named(tmp_path):
     with solved_here():
         result = invoke(tmp_path, "compare", "spambase", "--n", 40, "--backends", "smo,liar")

@@ -6,7 +6,7 @@ from tests.runner.support import run_file, runs_in
 
 EXPERIMENT = """
 backends = [
-    "hang", "crash", "leak", "throw", "liar", "late", "small",
+    "hang", "crash", "vanish", "leak", "throw", "liar", "late", "small",
     { name = "hog", label = "modest", options = { mb = 60 } },
     { name = "hog", label = "greedy", options = { mb = 160 } },
     { name = "hog", label = "absurd", options = { mb = 1_000_000_000 } },
@@ -31,7 +31,7 @@ def trial(tmp_path_factory):
 
 def test_every_backend_has_a_row_and_the_check_fails(trial):
     result, runs = trial
-    assert (result.exit_code, len(runs)) == (1, 12)
+    assert (result.exit_code, len(runs)) == (1, 13)
     assert runs.loc["smo", "status"] == "optimal"
     assert not runs["agree"].any()
 
@@ -53,7 +53,7 @@ def test_a_slow_first_call_is_not_counted(trial):
 
 def test_a_crash_and_an_exception_are_rows(trial):
     runs = trial[1]
-    assert list(runs.loc[["crash", "throw"], "status"]) == ["failed", "failed"]
+    assert list(runs.loc[["crash", "vanish", "throw"], "status"]) == ["failed"] * 3
     assert "process" in runs.loc["crash", "reason"]
     assert "RuntimeError" in runs.loc["throw", "reason"]
 

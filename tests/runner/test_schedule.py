@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 from filelock import FileLock
 
-from qpsvm.runner import environment
+from qpsvm.runner import environment, measure
+from qpsvm.runner.task import Outcome
 from tests.runner.support import invoke, run_file, runs_in, solved_here
 
 EXPERIMENT = """
@@ -87,6 +88,13 @@ def test_another_machine_or_version_solves_again(tmp_path, tasks, part):
     with mock.patch.object(environment, part, return_value="other"):
         assert counts(tmp_path) == (4, 0)
     assert counts(tmp_path) == (0, 4)
+
+
+def test_an_outcome_that_the_machine_caused_is_not_reused(tmp_path, tasks):
+    killed = Outcome("failed", "Its process died of signal 9.", reusable=False)
+    with mock.patch.object(measure, "stage", return_value=killed):
+        assert counts(tmp_path) == (4, 0)
+    assert counts(tmp_path) == (4, 0)
 
 
 def test_a_damaged_solve_is_done_again(tmp_path, tasks):
