@@ -70,8 +70,8 @@ def until(condition, seconds=120):
 
 
 def logged(log):
-    """The logger backend's lines: its process, that one's parent, and a mark of the problem."""
-    return [line.split() for line in log.read_text().splitlines()] if log.exists() else []
+    """The process of each solve by the logger backend."""
+    return log.read_text().split() if log.exists() else []
 
 
 def ended(pid):

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from tests.runner.support import ended, logged, python, run_file, runs_in, until
 
 EXPERIMENT = """
-backends = ["smo", { name = "logger", options = { log = "log.txt", seconds = 0.2 } }]
+backends = ["smo", { name = "logger", options = { log = "log.txt" } }]
 traces = 0
 
 [grid]
@@ -32,16 +32,16 @@ def test_jobs_share_the_work_between_warm_processes(local):
     runs, log = local
     assert list(runs["status"]) == ["optimal"] * 12
     assert len(log) == 6
-    assert len({process for process, _, _ in log}) <= 2
-    assert all(ended(process) for process, _, _ in log)
+    assert len(set(log)) <= 2
+    assert all(map(ended, log))
 
 
 def test_dask_gives_the_local_objectives_though_a_worker_is_killed(tmp_path, local):
     distributed = pytest.importorskip("distributed")
-    log = tmp_path / "log.txt"
+    (tmp_path / "hold").touch()
 
     def kill_a_worker():
-        process, worker, _ = until(lambda: logged(log))[0]
+        _, process, worker = until(lambda: list(tmp_path.glob("held-*")))[0].name.split("-")
         psutil.Process(int(worker)).kill()
         return process
 
@@ -63,7 +63,7 @@ def test_dask_gives_the_local_objectives_though_a_worker_is_killed(tmp_path, loc
     runs = runs_in(tmp_path / "qpsvm-out")
     assert list(runs["backend"] + runs["status"]) == list(local[0]["backend"] + "optimal")
     assert_allclose(runs["objective"], local[0]["objective"], rtol=1e-10)
-    assert len(logged(log)) > 6  # The killed worker's solve was done again.
+    assert len(logged(tmp_path / "log.txt")) > 6  # The killed worker's solve was done again.
 
 
 def test_a_bad_scheduler_address_is_refused(tmp_path):

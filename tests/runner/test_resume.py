@@ -31,7 +31,7 @@ def test_no_finished_solve_is_lost_to_ctrl_c_or_a_kill(tmp_path):
             until(lambda count=count: len(list(solves.glob("*.npz"))) >= count)
             process.send_signal(how)
             assert process.wait() == status
-            until(lambda: ended(logged(log)[-1][0]))  # No worker is left behind.
+            until(lambda: ended(logged(log)[-1]))  # No worker is left behind.
     output = (tmp_path / "output.txt").read_text()
     assert "carries on" in output
     assert "Traceback" not in output

@@ -4,6 +4,7 @@ import ctypes
 import itertools
 import os
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -50,8 +51,11 @@ def _raise(answer):
 def _log(answer, log, seconds=0):
     print("chatter", flush=True)
     with Path(log).open("a") as file:
-        file.write(f"{os.getpid()} {os.getppid()} {answer.alpha.sum()}\n")
+        file.write(f"{os.getpid()}\n")
     time.sleep(seconds)
+    with suppress(FileNotFoundError):  # The one solve that takes this file waits to be killed.
+        Path("hold").rename(f"held-{os.getpid()}-{os.getppid()}")
+        time.sleep(60)
 
 
 class _LateStarter(Misfit):
