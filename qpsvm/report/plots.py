@@ -32,6 +32,7 @@ _SETTINGS = {
     "svg.fonttype": "none",
     "svg.hashsalt": "qpsvm",
     "text.parse_math": False,  # A name may hold dollar signs.
+    "savefig.dpi": 120,  # for clouds of dots, which are smaller as pixels
     "font.size": 9,
     "axes.titlesize": 9,
     "axes.spines.top": False,
@@ -70,14 +71,15 @@ def draw(
         figure, legend = drawing
         handles = [Line2D([], [], **style) for style in legend.values()]
         labels = [_label(label, 40) for label in legend]
-        columns = max(1, min(5, 110 // (8 + max(map(len, labels)))))
-        figure.set_figheight(figure.get_figheight() + 0.2 * math.ceil(len(labels) / columns))
+        rows = math.ceil(len(labels) / max(1, 110 // (8 + max(map(len, labels)))))
+        columns = math.ceil(len(labels) / rows)
+        figure.set_figheight(figure.get_figheight() + 0.2 * rows)
         figure.legend(handles, labels, loc="outside lower center", ncols=columns, frameon=False)
         svg = io.BytesIO()
         figure.savefig(
             svg, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"])
         )
-    return [Figure(name, caption, svg.getvalue())]
+    return [Figure(name, caption, b" ".join(svg.getvalue().split()))]
 
 
 def _label(words: str, width: int) -> str:
@@ -105,7 +107,7 @@ def _logarithmic(axes: Axes, **labels: str) -> None:
         low, high = axis.get_view_interval()
         widening = math.sqrt(max(1, 6 * low / high))  # room for two ticks
         axes.set(**{f"{name}lim": (low / widening, high * widening)})
-        steps = (1,) if high > 50 * low else (1, 2, 5)
+        steps = (1,) if high > 100 * low else (1, 2, 5)
         axis.set_major_locator(LogLocator(subs=steps, numticks=7 if len(steps) == 1 else 12))
         axis.set_minor_locator(NullLocator())
         axis.set_major_formatter(FuncFormatter(_tick))
@@ -138,7 +140,7 @@ def residuals(results: Results) -> Drawing | None:
             legend.values(), ["unpolished_", ""], [-0.17, 0.17], strict=True
         ):
             values = runs[prefix + column].clip(_FLOOR, _CEILING)
-            axes.plot(values, rows + shift, alpha=0.6, rasterized=len(runs) > 200, **style)
+            axes.plot(values, rows + shift, alpha=0.6, rasterized=True, **style)
         for tol in runs["tol"].unique():
             axes.axvline(tol, **_RULE)
         _logarithmic(axes, x=label)
@@ -228,7 +230,9 @@ def margins(results: Results) -> Drawing | None:
         for category, style in legend.items():
             chosen = proof.categories[rows] == category
             layer = 3 if category == Category.ON_MARGIN else 2
-            axes.plot(values[chosen].clip(-3, 3), heights[chosen], zorder=layer, **style)
+            axes.plot(
+                values[chosen].clip(-3, 3), heights[chosen], zorder=layer, rasterized=True, **style
+            )
         for level in -1, 0, 1:
             axes.axvline(level, **_RULE).set_linestyle("--" if level else "-")
         axes.set(xlim=(-3.2, 3.2), xlabel="f(x)", title=_label(str(case), 100 // len(problems)))

@@ -1,7 +1,7 @@
 """From stored solves to tables. Every objective, gap and verdict is recomputed from the data."""
 
 import math
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -118,7 +118,9 @@ def _judge(schedule: Schedule, number: int, case: Case, plot: bool, tables: _Tab
         tables.runs.append(row)
         if outcome.environment not in tables.environments:
             tables.environments.append(outcome.environment)
-    tables.pairs += [columns | asdict(d) | {"verdict": str(d.verdict)} for d in result.differences]
+    for d in result.differences:
+        plain = {"difference": _rounded(d.difference), "verdict": str(d.verdict)}
+        tables.pairs.append(columns | vars(d) | plain)
     ran = [outcome.status for name, outcome in worst.items() if name not in result.skipped]
     traced = {name: schedule.traces.get((case, name)) for name in contestants}
     return Judgement(
@@ -191,14 +193,16 @@ def _timed(worst: Outcome, repeats: list[Outcome]) -> dict[str, Any]:
     }
     for phase in worst.phases:
         figures[f"{phase}_seconds"] = median(one.phases[phase] for one in counted)
-    return {name: float(f"{value:.5g}") for name, value in figures.items()} | {
-        "repeats": len(seconds)
-    }
+    return {name: _rounded(value) for name, value in figures.items()} | {"repeats": len(seconds)}
+
+
+def _rounded(value: float) -> float:
+    return float(f"{value:.5g}")
 
 
 def _verified(own: Certificate, final: Certificate) -> dict[str, Any]:
     counts = final.category_counts
-    residuals = [condition.residual for name, condition in own.conditions.items() if name != "gap"]
+    residuals = [_rounded(c.residual) for name, c in own.conditions.items() if name != "gap"]
     return {
         "objective": final.primal,
         "gap": final.gap,

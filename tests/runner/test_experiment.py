@@ -6,7 +6,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from qpsvm import InputError
-from qpsvm.runner.experiment import Experiment, Grid, parse_experiment, read_experiment
+from qpsvm.runner.experiment import (
+    Contestant,
+    Data,
+    Experiment,
+    Grid,
+    parse_experiment,
+    read_experiment,
+)
 from qpsvm.runner.plan import Plan
 from tests.runner.support import run_file
 
@@ -108,3 +115,10 @@ def test_data_is_found_in_the_data_folder_first_and_named_without_it(tmp_path):
 @pytest.mark.parametrize("path", SHIPPED, ids=lambda path: path.stem)
 def test_the_shipped_experiments_are_valid(path):
     assert Plan(path.stem, read_experiment(path), [path.parent]).cases
+
+
+def test_the_manuals_example_is_valid_and_every_key_is_described(tmp_path):
+    page = (Path(__file__).parents[2] / "docs/experiments.md").read_text("utf-8")
+    assert len(plan_of(tmp_path, page.split("```toml")[1].split("```")[0]).cases) == 12
+    keys = {key for table in (Experiment, Grid, Data, Contestant) for key in table.model_fields}
+    assert {key for key in keys if f"`{key}`" not in page} == {"grid"}
