@@ -19,6 +19,8 @@ from sklearn.metrics.pairwise import rbf_kernel
 import qpsvm
 
 X, y = qpsvm.load_spambase(n=1000, seed=0, scale="standard")
+# Centring brings back the zeros that scaling filled in, which would flatter us. Noise prevents it.
+X = X + np.random.default_rng(0).normal(0, 0.1, X.shape)
 n, d = X.shape
 C, GAMMA = 1.0, 0.02
 

@@ -50,7 +50,8 @@ def plot(solution: Solution, ax: Any = None) -> Any:
     ]
     for label, (rows, marker) in _marked_rows(solution).items():
         if rows.any():
-            style = {"facecolors": "none", "edgecolors": _INK, "linewidths": 0.8, "zorder": 4}
+            width = 0.2 if rows.sum() > 200 else 0.8  # Heavy rings would hide a crowd.
+            style = {"facecolors": "none", "edgecolors": _INK, "linewidths": width, "zorder": 4}
             label = f"{label} ({rows.sum()})"
             handles.append(ax.scatter(*X[rows].T, 4 * size, marker=marker, label=label, **style))
     if rule:
@@ -88,7 +89,7 @@ def _draw_levels(ax: Any, decision_function: Any, X: Floats) -> list[Line2D]:
     ]
     ax.contourf(across, up, values.clip(-2, 2), [-3, -1, 0, 1, 3], colors=shades)
     lines = {"linestyles": ["--", "-", "--"], "linewidths": [0.9, 1.6, 0.9], "colors": _INK}
-    ax.contour(across, up, values, [-1, 0, 1], **lines)
+    ax.contour(across, up, values, [-1, 0, 1], zorder=5, **lines)
     return [
         Line2D([], [], color=_INK, linewidth=1.6, label="boundary, f = 0"),
         Line2D([], [], color=_INK, linewidth=0.9, linestyle="--", label="margins, f = ±1"),

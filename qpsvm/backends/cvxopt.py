@@ -23,7 +23,7 @@ _OPTIONS = {
     "show_progress": SWITCH,
 }
 _DEFAULT_MAXITERS = 100
-_DENSE_SHARE = 0.05  # a matrix with more entries than this is multiplied sooner by BLAS
+_DENSE_SHARE = 0.015  # a matrix with more entries than this is multiplied sooner by BLAS
 
 
 @dataclass(frozen=True)
@@ -107,8 +107,11 @@ def _stoppable_kkt_solver(method: str, P: Any, G: Any, A: Any, request: Request)
 
 
 def _primal_memory(problem: Problem) -> float:
-    size = problem.n_rows + feature_count(problem)
-    return min(8 * 7 * size**2, 100 * feature_entries(problem) / _DENSE_SHARE)
+    n_rows, width, entries = problem.n_rows, feature_count(problem), feature_entries(problem)
+    size = n_rows + width
+    if entries < _DENSE_SHARE * 2 * n_rows * size:
+        return 160 * entries + 24 * width**2
+    return 16 * size * (size + 5 * n_rows)
 
 
 def _capabilities(form: str, rows: int, memory: Callable[[Problem], float]) -> Capabilities:
@@ -123,6 +126,6 @@ def _capabilities(form: str, rows: int, memory: Callable[[Problem], float]) -> C
 
 
 BACKENDS = (
-    Cvxopt("cvxopt-primal", Primal, _capabilities("primal", 5000, _primal_memory)),
+    Cvxopt("cvxopt-primal", Primal, _capabilities("primal", 2000, _primal_memory)),
     Cvxopt("cvxopt-dual", Dual, _capabilities("dual", 5000, lambda p: 8 * 4 * p.n_rows**2)),
 )

@@ -30,7 +30,7 @@ _TIME_LIMIT_OPTIONS = {
     "HIGHS": "time_limit",
     "SCS": "time_limit_secs",
 }
-_BYTES_PER_ENTRY = 200  # cvxpy and the solver hold several sparse copies of each matrix
+_BYTES_PER_ENTRY = 350  # cvxpy and the solver hold several sparse copies of each matrix
 
 
 def _tuned(solver: str, tol: float) -> dict[str, Any]:
@@ -40,6 +40,9 @@ def _tuned(solver: str, tol: float) -> dict[str, Any]:
             "tol_gap_rel": 1e-4 * tol,
             "tol_feas": 1e-4 * tol,
             "static_regularization_constant": 1e-12,
+            # The problem is known to have an optimum, and large multipliers only look unbounded.
+            "tol_infeas_abs": 1e-30,
+            "tol_infeas_rel": 1e-30,
             "accept_unknown": True,  # A stalled run mostly holds a good answer.
         },
         "OSQP": {"eps_abs": 0.01 * tol, "eps_rel": 0.01 * tol, "max_iter": 200_000},

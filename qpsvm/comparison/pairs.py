@@ -97,7 +97,9 @@ class Pair:
         if freedom:
             return Difference(first, second, quantity, difference, Verdict.NOT_UNIQUE, freedom)
         reason = f"its gap is {self.worse.gap:.1e}"
-        if failed := [c.name for c in self.worse.failures if c.name != "gap"]:
+        if self.worse.ok:
+            reason += ", which verifies but is too wide for this problem: solve to a smaller tol"
+        elif failed := [c.name for c in self.worse.failures if c.name != "gap"]:
             reason += f", and it fails {', '.join(failed)}"
         return Difference(
             first, second, quantity, difference, Verdict.DISAGREE, reason, self.worse_name
@@ -121,8 +123,10 @@ class Pair:
         size = max(self.better.w_norm, self.worse.w_norm)
         if not self._spread:  # All rows are one point, so w means nothing.
             return math.inf
+        if not math.isfinite(self.better.w_norm + self.worse.w_norm):  # It overflowed.
+            return 0.0
         natural = min(1 / self._spread, float(abs(self.better.alpha).sum()) * self._spread)
-        return natural if size < _DEPENDENT * natural else size
+        return natural if size < self.tol * natural else size
 
     @cached_property
     def _v_distance(self) -> float:

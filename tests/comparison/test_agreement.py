@@ -79,6 +79,14 @@ def test_a_scaled_w_is_seen_at_a_tiny_C_where_no_margin_moves():
     assert_rejected(problem, right, replace(right, w=0.7 * right.w), "w")
 
 
+@pytest.mark.parametrize("kernel", [None, RBF])
+@pytest.mark.filterwarnings("error")
+def test_an_answer_that_overflows_disagrees_throughout(kernel):
+    problem = spambase(1.0, kernel)
+    verdicts = judged(problem, optimum(problem), {"alpha": np.full(60, 1e300)})[1]
+    assert set(verdicts.values()) == {"disagree"}
+
+
 def test_two_optimal_alpha_on_dependent_rows():
     problem = build(CASES["alpha_not_unique"])
     ends, inner = [0.5, 0, 0, 0.5, 0, 0], [0, 0.5, 0, 0.25, 0.25, 0]
