@@ -72,7 +72,7 @@ def _refuses_unknown_options(backend: Backend) -> None:
         attempt(_ordinary(backend), backend, options={"no_such_option": 1})
     except InputError:
         return
-    _require(False, "An unknown option was ignored. Raise InputError, as check_options does.")
+    _require(False, "An unknown option was ignored. Call request.options_over(your=defaults).")
 
 
 def _stops_in_time(backend: Backend) -> None:
