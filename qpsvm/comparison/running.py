@@ -13,15 +13,21 @@ from qpsvm.problem import Problem
 from qpsvm.solving import attempt, refusal
 
 STANDARD_BACKENDS = "cvxpy-primal", "cvxopt-dual", "slsqp-dual", "smo"
+_PRACTICAL_BYTES = 1 << 30
 
 
 def skip_reason(problem: Problem, backend: str | Backend) -> str | None:
     """Return why `compare` leaves this backend out, if it does."""
     backend = get_backend(backend)
-    rows, practical = int((problem.bounds > 0).sum()), backend.capabilities.practical_rows
-    if rows > practical:
-        return f"{rows:,} rows are above its practical size of {practical:,.0f}"
-    return refusal(problem, backend)
+    capabilities, rows = backend.capabilities, int((problem.bounds > 0).sum())
+    if rows > capabilities.practical_rows:
+        return f"{rows:,} rows are above its practical size of {capabilities.practical_rows:,.0f}"
+    if reason := refusal(problem, backend):
+        return reason
+    # A kernel or many features can make few rows a large QP.
+    if capabilities.memory and (size := capabilities.memory(problem)) > _PRACTICAL_BYTES:
+        return f"its matrices would take {size / 2**30:,.1f} GiB, above the practical size of 1 GiB"
+    return None
 
 
 def compare(

@@ -8,7 +8,6 @@ from functools import cached_property
 from itertools import combinations, pairwise
 
 import numpy as np
-import scipy.sparse as sp
 
 from qpsvm.arrays import Floats, Indices, Matrix
 from qpsvm.estimator.training import PairFit, Training
@@ -72,17 +71,11 @@ class PairwiseModel:
 
     def _sums(self, Z: Matrix) -> Floats:
         """Each kernel value is computed once, and serves every pair that its vector is in."""
-        block = Z[:, self.support].T if isinstance(self.kernel, Precomputed) else self._against(Z)
+        stored = isinstance(self.kernel, Precomputed)
+        block = Z[:, self.support].T if stored else self._gram.against(Z)
         edges = pairwise([0, *self.counts.cumsum()])
         by_class = np.array([self.dual[:, a:b] @ block[a:b] for a, b in edges])
         return by_class[self.first, self.second - 1] + by_class[self.second, self.first]
-
-    def _against(self, Z: Matrix) -> Floats:
-        n = len(self.support)
-        sparse = sp.issparse(self.vectors)
-        Z = sp.csr_array(Z) if sparse else Z.toarray() if sp.issparse(Z) else Z
-        both = Gram((sp.vstack if sparse else np.vstack)([self.vectors, Z]), self.kernel)
-        return both.padded_block(both.all_rows[n:], both.all_rows[:n])[:, : Z.shape[0]]
 
     def votes(self, decisions: Floats) -> Indices:
         """How many pairs each class wins, for each row. A value of 0 goes to the later class."""

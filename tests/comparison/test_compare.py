@@ -3,7 +3,7 @@ import math
 import pytest
 
 import qpsvm
-from qpsvm.comparison import STANDARD_BACKENDS
+from qpsvm.comparison import STANDARD_BACKENDS, skip_reason
 from tests.cases import CASES, build
 
 
@@ -42,6 +42,12 @@ def test_a_backend_above_its_size_is_skipped_and_named():
     row = comparison.to_frame().set_index("backend").loc["slsqp-dual"]
     assert row["status"] == "skipped"
     assert "practical size" in row["reason"]
+
+
+def test_a_kernel_makes_the_same_rows_impractical():
+    X, y = qpsvm.load_spambase(n=2000, seed=0, scale="standard")
+    assert skip_reason(qpsvm.Problem(X, y), "cvxpy-primal") is None
+    assert "GiB" in skip_reason(qpsvm.Problem(X, y, kernel=qpsvm.RBF()), "cvxpy-primal")
 
 
 def test_a_crash_is_a_row_and_its_words_stay_text():
