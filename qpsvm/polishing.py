@@ -10,7 +10,7 @@ from qpsvm.certificate import Certificate
 from qpsvm.duality import EPS, feasible_alpha, on_bounds
 from qpsvm.kernels.extended import extended_product
 from qpsvm.problem import Problem
-from qpsvm.subproblem import Subproblem, block_capacity, signed_box
+from qpsvm.subproblem import Subproblem, block_capacity, move, signed_box
 from qpsvm.verification import certify
 
 _ROUNDS = 12
@@ -77,9 +77,11 @@ def _refine(
     cheaper_outside = problem.bounds[rows] > 4 * alpha[rows]
     t = y[rows] * (1 + caution * noise * cheaper_outside) - scores - latest.centred_b
     low, high = (side[rows] for side in signed_box(problem))
-    local = Subproblem.about(gram.padded_block(rows, rows), t, beta[rows], low, high)
+    K, near_beta = gram.padded_block(rows, rows, shared=len(rows)), beta[rows]
+    local = Subproblem(K, t, low - near_beta, high - near_beta, np.zeros(len(rows)))
     solve_subproblem(local, float(noise.min()), stop)
-    beta[rows] = local.moved(beta[rows], low, high)
+    move(near_beta, local.step, low, high)
+    beta[rows] = near_beta
     # The best b would put a row back on the very margin from which caution moved it.
     stand_back = caution and (local.free & cheaper_outside).any()
     b = latest.centred_b + float(np.median(local.t[local.free])) if stand_back else None

@@ -6,12 +6,11 @@ margin. beta is optimal when no row that can rise has a larger t than a row that
 
 import math
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
 from qpsvm.arrays import Floats, Mask
-from qpsvm.machine.jit import Doubles, compiled
+from qpsvm.machine.jit import Doubles, DoublesOut, compiled, subroutine
 from qpsvm.machine.settings import settings
 from qpsvm.problem import Problem
 
@@ -37,6 +36,24 @@ def extremes(t: Doubles, beta: Doubles, low: Doubles, high: Doubles) -> tuple[fl
     return top, bottom
 
 
+@subroutine
+def moved(beta: float, step: float, low: float, high: float) -> float:
+    """Return beta + step, exactly on the bound if the step has reached it."""
+    return (
+        high
+        if step >= high - beta
+        else low
+        if step <= low - beta
+        else min(max(beta + step, low), high)
+    )
+
+
+@compiled
+def move(beta: DoublesOut, step: Doubles, low: Doubles, high: Doubles) -> None:
+    for i in range(len(beta)):
+        beta[i] = moved(beta[i], step[i], low[i], high[i])
+
+
 @dataclass(eq=False)
 class Subproblem:
     """Maximise t.step - step.K step / 2, with low <= step <= high and sum(step) = 0.
@@ -51,10 +68,6 @@ class Subproblem:
     high: Floats
     step: Floats
 
-    @classmethod
-    def about(cls, K: Floats, t: Floats, beta: Floats, low: Floats, high: Floats) -> Self:
-        return cls(K, t, low - beta, high - beta, np.zeros(len(t)))
-
     @property
     def violation(self) -> float:
         top, bottom = extremes(self.t, self.step, self.low, self.high)
@@ -63,9 +76,3 @@ class Subproblem:
     @property
     def free(self) -> Mask:
         return (self.low < self.step) & (self.step < self.high)
-
-    def moved(self, beta: Floats, low: Floats, high: Floats) -> Floats:
-        """Return beta + step, exactly on each bound that the step has reached."""
-        inside = np.minimum(np.maximum(beta + self.step, low), high)
-        inside = np.where((self.step >= self.high) & (self.step > 0), high, inside)
-        return np.where((self.step <= self.low) & (self.step < 0), low, inside)

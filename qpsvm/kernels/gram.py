@@ -11,6 +11,7 @@ from qpsvm.kernels import tiles
 from qpsvm.kernels.kinds import RBF, Kernel, Linear, Precomputed
 from qpsvm.kernels.layout import Layout
 from qpsvm.kernels.points import Points, find_origin, shifted
+from qpsvm.kernels.stored import gather
 from qpsvm.machine.simd import padded
 
 _NO_SUMS = np.zeros(0)
@@ -75,7 +76,7 @@ class Gram:
         """Whether float32 has the range for these values, and digits left for an exponent."""
         sizes = self.gamma, float(self.points.squares.max()), float(self.diagonal.max())
         cancels = self._gaussian and self.rounding_scale.max() > 1e5
-        return all(1e-20 < size < 1e20 for size in sizes) and not cancels
+        return all(1e-20 < size < 1e20 for size in sizes) and not (cancels or self._stored)
 
     @property
     def entry_work(self) -> int:
@@ -121,14 +122,19 @@ class Gram:
         return sums
 
     def padded_block(
-        self, rows: Indices, sources: Indices, dtype: Any = np.float64, room: Floats | None = None
+        self,
+        rows: Indices,
+        sources: Indices,
+        dtype: Any = np.float64,
+        room: Floats | None = None,
+        shared: int = 0,
     ) -> Floats:
         """Return K[sources, rows], each line padded to whole vectors with finite values.
 
-        It is written into `room`, an aligned array, if that is given.
+        It is written into `room`, an aligned array, if that is given. `shared` is as in `times`.
         """
         block = _empty_block(len(sources), len(rows), dtype, room)
-        self._sweep(rows, sources, _NO_SUMS, _NO_SUMS, block, len(rows) * (rows is sources))
+        self._sweep(rows, sources, _NO_SUMS, _NO_SUMS, block, shared)
         return block
 
     def _sweep(
@@ -141,13 +147,14 @@ class Gram:
         shared: int,
     ) -> None:
         if self._stored:
-            tiles.gather(self.X, rows, sources, coefficients, sums, block)
+            gather(self.X, rows, sources, coefficients, sums, block)
         else:
             self._layout.sweep(rows, sources, coefficients, sums, block, shared)
 
     def matrix(self) -> Floats:
         """Return all of K, for the solvers that need it."""
-        return self.padded_block(self.all_rows, self.all_rows)[:, : len(self.all_rows)]
+        rows = self.all_rows
+        return self.padded_block(rows, rows, shared=len(rows))[:, : len(rows)]
 
     def across(self, Z: Matrix, coefficients: Floats) -> Floats:
         """Return K(Z, X) @ coefficients for new rows Z."""
@@ -182,5 +189,5 @@ class Gram:
 
 def _empty_block(n_lines: int, length: int, dtype: Any, room: Floats | None) -> Floats:
     count = n_lines * padded(length, dtype)
-    room = tiles.aligned_empty(count, dtype) if room is None else room.view(dtype)[:count]
+    room = tiles.aligned_empty(count, dtype) if room is None else room[:count]
     return room.reshape(n_lines, padded(length, dtype))

@@ -18,7 +18,6 @@ import numpy as np
 
 from qpsvm.arrays import Floats
 from qpsvm.machine.jit import (
-    DoubleMatrix,
     DoubleMatrixOut,
     Doubles,
     DoublesOut,
@@ -263,26 +262,6 @@ def sweep(
             sums[top + lane] += lane_sums[lane]
         if sparse:
             release_slots(slots, row_columns, row_starts, held)
-
-
-@compiled
-def gather(
-    K: DoubleMatrix,
-    rows: Longs,
-    sources: Longs,
-    coefficients: Doubles,
-    sums: DoublesOut,
-    block: RealMatrixOut,
-) -> None:
-    """What `sweep` does, for a symmetric K that is already in memory."""
-    for j in range(len(sources)):
-        start = sources[j] * K.shape[1]
-        if len(sums):
-            for i in range(len(rows)):
-                sums[i] += coefficients[j] * element(K, start + rows[i])
-        else:
-            for i in range(block.shape[1]):
-                block[j, i] = element(K, start + rows[i]) if i < len(rows) else 0
 
 
 def aligned_empty(count: int, dtype: Any) -> Floats:

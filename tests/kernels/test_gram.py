@@ -47,7 +47,7 @@ def test_every_operation_matches_the_plain_formula(kernel, n, d, density, form, 
     close(gram.matrix(), K)
     close(gram.product(beta), K @ beta, 30)
     close(gram.padded_block(rows, sources)[:, : len(rows)], K[np.ix_(sources, rows)])
-    single = gram.padded_block(rows, rows, np.float32)[:, : len(rows)]
+    single = gram.padded_block(rows, rows, np.float32, shared=len(rows))[:, : len(rows)]
     close(
         single,
         K[np.ix_(rows, rows)],

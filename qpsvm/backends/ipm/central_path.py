@@ -24,11 +24,6 @@ from qpsvm.machine.threads import serial_blas
 from qpsvm.problem import Problem
 from qpsvm.status import Status
 
-import os
-
-T = lambda k, d: float(os.environ.get(k, d))
-TRACE = T("TRACE", 0)
-_WARM = T("WARM", 1)
 _FRUITLESS_STEPS = 5
 _NEARLY_THERE = 1e-5  # below this gap, the true error is worth computing
 
@@ -83,7 +78,7 @@ class CentralPath:
         if self.problem.hard_margin:
             return Iterate(self.design, bounds, z, alpha.max() * max(-lead.min(), 0.01))
         gap = alpha @ np.maximum(lead, 0) + (bounds - alpha) @ np.maximum(-lead, 0)
-        mu = _WARM * max(gap, 1e-4 * alpha.sum()) / bounds.sum()
+        mu = max(gap, 1e-4 * alpha.sum()) / bounds.sum()
         return Iterate(self.design, bounds, z, mu) if mu < 1 else self._cold()
 
     def _answer(self, point: Iterate, word: str, stopped: Status | None = None) -> Answer:
@@ -110,8 +105,6 @@ class CentralPath:
             point.settle(predicted_dm)
             if point.products < _NEARLY_THERE * point.primal:
                 error = _error(point)
-                if TRACE:
-                    print("   error", error)
                 if error <= request.tol / 10:
                     return self._answer(point, "converged"), error
                 fruitless += point.products < 1e-5 * error * point.primal
@@ -168,8 +161,4 @@ def _step(point: Iterate) -> Floats | None:
     if not math.isfinite(second_order):
         return None
     point.advance(dz, dm, min(1.0, 0.99 * length))
-    if TRACE:
-        print(
-            f"n {point.design.n_rows} mu {point.mu:.1e} gap {point.products / point.primal:.1e} reach {reach:.2f} len {length:.2f}"
-        )
     return predicted_dm

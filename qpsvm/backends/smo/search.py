@@ -1,9 +1,9 @@
-"""The outer level of SMO, which stores no more of K than one block.
+"""The outer level of SMO.
 
-A round takes the free rows and the worst violators, solves their block, and updates t on the
-other active rows by one tiled product. Rows far from violating are parked, and brought up to date
-once at the end. The search runs in float32 down to a coarse violation. The finish runs in float64
-on the rows near the margin, and uses |change of f(x)| <= |change of w| |phi(x)| to leave the rest.
+A round takes the free rows and some violators, solves their block, and updates t on the other
+active rows by one tiled product. Rows far from violating are parked, and brought up to date once
+at the end. The search runs in float32 down to a coarse violation. The finish runs in float64 on
+the rows near the margin, and uses |change of f(x)| <= |change of w| |phi(x)| to leave the rest.
 """
 
 import math
@@ -15,24 +15,20 @@ import numpy as np
 from qpsvm.arrays import Floats, Indices
 from qpsvm.backends.protocol import Answer, Request
 from qpsvm.backends.smo.block import solve_block
-from qpsvm.backends.smo.survey import Survey, clearances, least, look_over
+from qpsvm.backends.smo.products import Products
+from qpsvm.backends.smo.state import State, Survey
 from qpsvm.duality import EPS
 from qpsvm.machine.simd import TAG_LIMIT
 from qpsvm.machine.threads import serial_blas
 from qpsvm.problem import Problem
 from qpsvm.status import Status
-from qpsvm.subproblem import Subproblem, block_capacity, signed_box
+from qpsvm.subproblem import block_capacity
 
-import os
-
-T = lambda k, d: float(os.environ.get(k, d))
 ONE_BLOCK_ROWS = 300
-_NEW_ROWS = int(T("NEW", 384))
-_COARSE = T("COARSE", 2e-3)
-_BAND = T("BAND", 5)
-_PARK = T("PARK", 0.5)
-_INNER = T("INNER", 0.1)
-TRACE = T("TRACE", 0)
+_NEW_ROWS = 800
+_COARSE = 5e-3  # the violation at which the search hands over to the finish
+_NEAR = 3  # the finish takes rows whose clearance is within so many times that
+_BLOCK_REDUCTION = 0.25  # a block is solved until its violation has fallen to this share
 _FRUITLESS_ROUNDS = 5
 _SINGLE_ROUNDING = 2e-7
 
@@ -48,22 +44,14 @@ class Search:
     def __init__(
         self, problem: Problem, request: Request, give_up: Callable[[float], bool] | None = None
     ) -> None:
-        self.problem, self.gram, self.request, self.give_up = (
-            problem,
-            problem.gram,
-            request,
-            give_up,
-        )
+        self.problem, self.request, self.give_up = problem, request, give_up
         self.options = request.options_over(max_iter=10**12)
-        self.low, self.high = signed_box(problem)
-        self.beta, self.t = np.zeros(problem.n_rows), problem.y.copy()
-        self.dual = self.work = self.block_work = 0.0
-        self.steps = 0
+        self.gram, self.products, self.state = problem.gram, Products(problem.gram), State(problem)
+        self.t, self.beta = self.state.t, self.state.beta
+        self.steps, self.block_work = 0, 0.0
         self.most_work = 3e11 + 100 * problem.n_rows**2 * self.gram.entry_work
-        self.last_block: tuple[Indices, Floats] | None = None
-        self.dtype: Any = np.float64
-        if problem.n_rows > ONE_BLOCK_ROWS and self.gram.fits_single:
-            self.dtype = np.float32
+        self.small = problem.n_rows <= ONE_BLOCK_ROWS
+        self.dtype: Any = np.float32 if not self.small and self.gram.fits_single else np.float64
 
     def run(self) -> Answer:
         try:
@@ -86,46 +74,29 @@ class Search:
     def _solve(self) -> None:
         rows = self.gram.all_rows
         if self.request.start is not None:
-            self.beta = self.problem.y * self.request.start
+            self.beta[:] = self.problem.y * self.request.start
             self._restart()
-        while not self._descend(rows, self._coarse_target, slack=10):
+        while not self._descend(rows, self._coarse_target, slack=4):
             self.dtype = np.float64
             self._restart()
-        if len(rows) <= ONE_BLOCK_ROWS:
+        if self.small:
             self._descend(rows, self._fine_target)
         else:
             self._finish()
 
     def _restart(self) -> None:
-        """Compute t afresh, and move to the best multiple of beta up to 1."""
+        """Compute t afresh. If beta is worse than zero, move to its best multiple."""
         y = self.problem.y
-        self._refresh(self.gram.all_rows)
-        total, square = y @ self.beta, (y - self.t) @ self.beta
-        if square > 2 * total:  # worse than beta = 0
-            self.beta *= total / square
-            self.t = y - (y - self.t) * (total / square)
-        self.dual = float(self.beta @ (y + self.t) / 2)
-
-    def _refresh(self, rows: Indices) -> None:
-        self.t[rows] = self.problem.y[rows] - self._times(rows, self.beta, self.dtype)
+        scores = self._times(self.gram.all_rows, self.beta, self.dtype)
+        total, square = y @ self.beta, scores @ self.beta
+        multiple = total / square if square > 2 * total else 1
+        self.beta *= multiple
+        self.t[:] = y - multiple * scores
+        self.state.dual = float(self.beta @ (y + self.t) / 2)
 
     def _times(self, rows: Indices, coefficients: Floats, dtype: Any) -> Floats:
-        sources = np.flatnonzero(coefficients)
-        return self._times_sources(rows, sources, coefficients[sources], dtype)
-
-    def _times_sources(self, rows: Indices, sources: Indices, values: Floats, dtype: Any) -> Floats:
-        self.work += len(rows) * len(sources) * self.gram.entry_work / 10
-        if TRACE:
-            print(
-                f"   times {len(rows)} x {len(sources)} = {len(rows) * len(sources) / 1e6:.1f}M {dtype.__name__}"
-            )
-        return self.gram.times(rows, sources, values, dtype)
-
-    def _survey(self, rows: Indices) -> Survey:
-        return Survey(*look_over(rows, self.t, self.beta, self.low, self.high, self.gram.diagonal))
-
-    def _clearances(self, rows: Indices, level: float) -> Floats:
-        return clearances(rows, self.t, self.beta, self.low, self.high, level)
+        sources = coefficients.nonzero()[0]
+        return self.products.times(rows, sources, coefficients[sources], dtype)
 
     def _rounding(self, survey: Survey) -> float:
         """The likely error of t, in the working precision."""
@@ -136,140 +107,121 @@ class Search:
         return max(_COARSE * min(1, survey.spread), self._rounding(survey))
 
     def _fine_target(self, survey: Survey) -> float:
-        """A violation of e on each free row adds about e times its bound to the gap."""
+        """A violation of e on the free rows adds about e / 8 times their bounds to the gap."""
         tol, target = self.request.tol, self.request.tol / 4
         if not self.problem.hard_margin:
-            target = tol * self.dual / (survey.free_width + self.problem.bounds.max())
+            target = 2 * tol * self.state.dual / (survey.free_width + 4 * self.problem.bounds.max())
         return max(min(target, 100 * tol * min(1, survey.spread)), self._rounding(survey))
 
     def _descend(self, rows: Indices, aim: Callable[[Survey], float], slack: float = 1) -> bool:
         """Optimise over these rows. Return False if float32 is too coarse to go on."""
-        active, parked = rows, []
-        survey, fruitless, best = self._survey(rows), 0, math.inf
+        state, active, single = self.state, rows, self.dtype == np.float32
+        parked: list[tuple[Indices, Floats]] = []
+        survey, fruitless, best = state.survey(rows), 0, math.inf
         while True:
-            target = aim(survey)
-            if self._rounding(survey) > 0.02 * min(1, survey.spread) > 0 and self.steps:
-                if self.dtype == np.float32:
-                    return False
-                if self._rounding(survey) > 0.1:
-                    raise _Halt("rounding swamps the gradient")
+            target, rounding = aim(survey), self._rounding(survey)
+            if single and rounding > 0.02 * min(1, survey.spread) > 0:
+                return False
+            if rounding > 0.1:
+                raise _Halt("rounding swamps the gradient")
             if not survey.violation > target:
                 if not parked:
                     return True
                 for sleepers, then in parked:
                     self.t[sleepers] -= self._times(sleepers, self.beta - then, self.dtype)
-                active, parked, survey, best = rows, [], self._survey(rows), math.inf
+                active, parked, survey, best = rows, [], state.survey(rows), math.inf
                 if not survey.violation > slack * target:
                     return True
-            clearance = self._clearances(active, survey.level)
-            far = clearance > max(_PARK * survey.violation, _BAND * target)
-            if np.count_nonzero(far) > max(200, len(active) / 4):
-                parked.append((active[far], self.beta.copy()))
-                active, clearance = active[~far], clearance[~far]
-            dual = self.dual
-            if not self._round(active, clearance, survey, target) and self.dtype == np.float32:
+            far = max(survey.violation / 2, _NEAR * target)
+            clearance, n_far = state.clearances(active, survey.level, far)
+            if n_far > max(200, len(active) / 4):
+                is_near = clearance <= far
+                parked.append((active[~is_near], self.beta.copy()))
+                active, clearance = active[is_near], clearance[is_near]
+            dual = state.dual
+            if not self._round(active, clearance, survey, target) and single:
                 return False
-            survey, fruitless = self._survey(active), fruitless + 1
-            if survey.violation < best or self.dual > dual * (1 + 100 * EPS):
+            survey, fruitless = state.survey(active), fruitless + 1
+            if survey.violation < best or state.dual > dual * (1 + 100 * EPS):
                 best, fruitless = min(best, survey.violation), 0
-            self._check_in(fruitless)
+            self._check_in(fruitless, done=not survey.violation > target)
 
-    def _check_in(self, fruitless: int) -> None:
+    def _check_in(self, fruitless: int, done: bool) -> None:
         if self.request.callback:
             self.request.callback(self._answer("running", None))
         if self.request.expired():
             raise _Halt("time limit", Status.TIME_LIMIT)
-        if self.steps >= self.options["max_iter"] or self.work > self.most_work:
+        work = self.block_work + self.products.work
+        if not done and (self.steps >= self.options["max_iter"] or work > self.most_work):
             raise _Halt("iteration limit", Status.ITERATION_LIMIT)
-        if fruitless > _FRUITLESS_ROUNDS or (
-            self.give_up and self.give_up(2 * self.block_work - self.work)
-        ):
+        struggle = self.block_work - self.products.work
+        if fruitless > _FRUITLESS_ROUNDS or (not done and self.give_up and self.give_up(struggle)):
             raise _Halt("stalled")
-
-    def _working_set(self, active: Indices, clearance: Floats, survey: Survey) -> Any:
-        """Return a mask of the free rows, and of the worst violators each way."""
-        capacity = min(block_capacity(np.dtype(self.dtype).itemsize), TAG_LIMIT - 64)
-        size = min(survey.n_free + max(_NEW_ROWS, survey.n_free // 3), capacity)
-        if len(active) <= min(1.25 * size, capacity):
-            return np.ones(len(active), bool)
-        beta, high = self.beta[active], self.high[active]
-        if survey.n_free < 0.8 * capacity:
-            chosen = (self.low[active] < beta) & (beta < high)
-            rising, size = beta < high, size - survey.n_free
-        else:
-            chosen = np.zeros(len(active), bool)
-            rising = np.where(clearance < 0, self.t[active] > survey.level, beta < high)
-        if not self.steps:  # All rows tie at first, and neighbours in a file are often alike.
-            clearance = clearance + 1e-3 * survey.violation * (active * 0.6180339887498949 % 1)
-        for side in np.flatnonzero(rising & ~chosen), np.flatnonzero(~rising & ~chosen):
-            chosen[side[least(clearance[side], size // 2)]] = True
-        return chosen
 
     def _round(self, active: Indices, clearance: Floats, survey: Survey, target: float) -> bool:
         """Solve one block and update t. Return whether pair steps were enough."""
-        chosen = self._working_set(active, clearance, survey)
-        rows, others = active[chosen], active[~chosen]
-        beta, low, high = self.beta[rows], self.low[rows], self.high[rows]
-        before = self.t[rows] - survey.level
-        block = Subproblem.about(self._block(rows), before.copy(), beta, low, high)
-        if len(others) or len(rows) > max(ONE_BLOCK_ROWS, 1.5 * survey.n_free + 200):
-            target = max(target, _INNER * survey.violation)
+        capacity = min(block_capacity(np.dtype(self.dtype).itemsize), TAG_LIMIT - 64)
+        new_rows = max(min(_NEW_ROWS, 150 + len(active) // 8), survey.n_free // 3)
+        size, rows, others = min(survey.n_free + new_rows, capacity), active, active[:0]
+        if len(active) > min(1.25 * size + 100, capacity):
+            split = self.state.working_set(active, clearance, survey, size, self.products.caches)
+            rows, others = split
+        if len(others):
+            target = max(target, _BLOCK_REDUCTION * survey.violation)
+        elif not survey.spread:  # At beta = 0 the target has no scale yet.
+            target = _COARSE
+        rows, K = self.products.block(rows, self.dtype)
+        block = self.state.subproblem(K, rows, survey.level)
         most_steps = self.options["max_iter"] - self.steps
         effort = solve_block(block, 0.9 * target, most_steps, self.request.expired)
-        if TRACE:
-            print(
-                f"active {len(active)} block {len(rows)} free {survey.n_free} viol {survey.violation:.1e} target {target:.1e} {effort} {self.dtype.__name__}"
-            )
         self.steps += max(1, effort.steps)
-        self.block_work += effort.work
-        self.work += effort.work + 1e6 + 100 * len(active)
-        self.dual += float(block.step @ (before + block.t)) / 2
-        self.beta[rows], self.t[rows] = block.moved(beta, low, high), block.t + survey.level
+        self.block_work += effort.work + 1e6
+        self.state.commit(block, rows, survey.level)
         if len(others):
-            moved = np.flatnonzero(block.step)
-            self.t[others] -= self._times_sources(
+            moved = block.step.nonzero()[0]
+            self.t[others] -= self.products.times(
                 others, rows[moved], block.step[moved], self.dtype
             )
         return effort.reached
 
-    def _block(self, rows: Indices) -> Floats:
-        if self.last_block:
-            held, K = self.last_block
-            if K.dtype == self.dtype and np.array_equal(held, rows):
-                return K
-            self.last_block = K = None  # Free it first: the budget is for one block.
-        self.work += len(rows) ** 2 * self.gram.entry_work / 10
-        self.last_block = rows, self.gram.padded_block(rows, rows, self.dtype)
-        return self.last_block[1]
+    def _refresh(self, rows: Indices) -> None:
+        """Compute t in float64. The rows' own block is needed next, so it serves here too."""
+        outside = self.beta.copy()
+        self.t[rows] = self.problem.y[rows]
+        if len(rows) <= block_capacity(8):
+            outside[rows] = 0
+            self.t[rows] -= (
+                self.products.block(rows, np.float64)[1][:, : len(rows)] @ self.beta[rows]
+            )
+        self.t[rows] -= self._times(rows, outside, np.float64)
 
     def _finish(self) -> None:
-        rows, rough_dtype, scale = self.gram.all_rows, self.dtype, self.gram.rounding_scale
-        survey, first_beta, first_t = self._survey(rows), self.beta.copy(), self.t.copy()
-        first_level, first_clearance = survey.level, self._clearances(rows, survey.level)
-        is_near = first_clearance <= max(survey.violation, _BAND * self._coarse_target(survey))
-        is_near[least(first_clearance, 32)] = True
-        near, self.dtype = np.flatnonzero(is_near), np.float64
+        state, rough_dtype, scale = self.state, self.dtype, self.gram.rounding_scale
+        first, first_beta, first_t = (
+            state.survey(self.gram.all_rows),
+            self.beta.copy(),
+            self.t.copy(),
+        )
+        first_clearance = state.clearances(self.gram.all_rows, first.level)[0]
+        reach = max(first.violation, _NEAR * self._coarse_target(first))
+        is_near = first_clearance <= max(reach, np.partition(first_clearance, 32)[32])
+        near, self.dtype = is_near.nonzero()[0], np.float64
         self._refresh(near)
-        error = 4 * scale * (abs(self.t - first_t)[near] / (scale[near] + 1e-300)).max()
+        error = 4 * scale * (abs(self.t[near] - first_t[near]) / (scale[near] + 1e-300)).max()
         first_t[near] = self.t[near]
         while True:
             self._descend(near, self._fine_target)
-            change, end = self.beta - first_beta, self._survey(near)
-            w_change = math.sqrt(abs(change[near] @ (first_t - self.t)[near]))
+            change, last = self.beta - first_beta, state.survey(near)
+            w_change = math.sqrt(abs(change[near] @ (first_t[near] - self.t[near])))
             # With no free row b has room, and any one b in it will do.
-            level = min(max(first_level, min(end.top, end.bottom)), max(end.top, end.bottom))
-            reach = w_change * self.gram.lengths + error + abs(level - first_level)
-            doubtful = np.flatnonzero(~is_near & (first_clearance < reach))
+            level = sorted([first.level, last.top, last.bottom])[1]
+            drift = w_change * self.gram.lengths + error + abs(level - first.level)
+            doubtful = (~is_near & (first_clearance < drift)).nonzero()[0]
             self.t[doubtful] = first_t[doubtful] - self._times(doubtful, change, rough_dtype)
-            clearance = self._clearances(doubtful, level)
-            late = doubtful[clearance < error[doubtful]]
-            if TRACE:
-                print(
-                    f"finish near {len(near)} w_change {w_change:.1e} error {error.mean():.1e} doubtful {len(doubtful)} late {len(late)}"
-                )
-            if not len(late):
+            clearance = state.clearances(doubtful, level)[0]
+            if not (clearance < error[doubtful]).any():
                 return
             late = doubtful[clearance < error[doubtful] - 2 * min(0, clearance.min())]
-            self._refresh(late)
+            self.t[late] = self.problem.y[late] - self._times(late, self.beta, np.float64)
             is_near[late] = True
-            near = np.flatnonzero(is_near)
+            near = is_near.nonzero()[0]
