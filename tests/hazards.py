@@ -8,7 +8,6 @@ import scipy.sparse as sp
 
 import qpsvm
 
-
 exact = np.vectorize(Decimal, otypes=[object])
 
 

@@ -25,8 +25,8 @@ def test_no_optimum_is_false_and_auto_misses_only_what_float64_cannot_hold(seed)
     for solution in solutions.values():
         assert_true_if_optimal(solution)
     if solutions["auto"].status not in ("optimal", "infeasible"):
-        largest_term = solutions["auto"].alpha @ problem.gram.diagonal
-        assert largest_term > 1e9, solutions["auto"].message
+        rounding_of_margins = np.finfo(float).eps * solutions["auto"].alpha @ problem.gram.diagonal
+        assert rounding_of_margins > 1, solutions["auto"].message
 
 
 def test_the_exact_gap_sees_a_small_error():
