@@ -122,20 +122,16 @@ class Gram:
         return sums
 
     def padded_block(
-        self,
-        rows: Indices,
-        sources: Indices,
-        dtype: Any = np.float64,
-        room: Floats | None = None,
-        shared: int = 0,
+        self, rows: Indices, sources: Indices, dtype: Any = np.float64, shared: int = 0
     ) -> Floats:
-        """Return K[sources, rows], each line padded to whole vectors with finite values.
-
-        It is written into `room`, an aligned array, if that is given. `shared` is as in `times`.
-        """
-        block = _empty_block(len(sources), len(rows), dtype, room)
-        self._sweep(rows, sources, _NO_SUMS, _NO_SUMS, block, shared)
+        """Return K[sources, rows], each line padded to whole vectors with finite values."""
+        block = _empty_block(len(sources), len(rows), dtype)
+        self.fill(block, rows, sources, shared)
         return block
+
+    def fill(self, block: Floats, rows: Indices, sources: Indices, shared: int = 0) -> None:
+        """Write K[sources, rows] into the block's first columns. `shared` is as in `times`."""
+        self._sweep(rows, sources, _NO_SUMS, _NO_SUMS, block, shared)
 
     def _sweep(
         self,
@@ -169,7 +165,7 @@ class Gram:
     def against(self, Z: Matrix) -> Floats:
         """Return K(X, Z) for a few new rows Z."""
         part = self._layout.alike(shifted(Z, self.origin))
-        block = _empty_block(len(self.all_rows), part.n_rows, np.float64, None)
+        block = _empty_block(len(self.all_rows), part.n_rows, np.float64)
         self._layout.sweep(
             np.arange(part.n_rows), self.all_rows, _NO_SUMS, _NO_SUMS, block, 0, part
         )
@@ -187,7 +183,6 @@ class Gram:
             yield top, self._layout.alike(shifted(part, self.origin))
 
 
-def _empty_block(n_lines: int, length: int, dtype: Any, room: Floats | None) -> Floats:
-    count = n_lines * padded(length, dtype)
-    room = tiles.aligned_empty(count, dtype) if room is None else room[:count]
-    return room.reshape(n_lines, padded(length, dtype))
+def _empty_block(n_lines: int, length: int, dtype: Any) -> Floats:
+    line = padded(length, dtype)
+    return tiles.aligned_empty(n_lines * line, dtype).reshape(n_lines, line)

@@ -4,7 +4,8 @@ import numpy as np
 
 from qpsvm.arrays import Floats, Indices
 from qpsvm.machine.jit import Doubles, DoublesOut, Longs, RealMatrix, RealMatrixOut, compiled
-from qpsvm.machine.simd import element
+from qpsvm.kernels.tiles import copy_mirrored
+from qpsvm.machine.simd import element, square_side
 from qpsvm.machine.threads import map_shared
 
 _ENTRIES_PER_PART = 1 << 19
@@ -31,6 +32,18 @@ def _gather(
         else:
             for i in range(len(rows)):
                 sums[i] += coefficients[j] * element(line, rows[i])
+
+
+@compiled
+def mirror(K: RealMatrixOut, n_first: int) -> None:
+    """Complete the first lines, beyond their own square, from the lines after them."""
+    size, line = K.shape
+    n_lines, length = size - n_first, n_first - n_first % square_side(K)
+    n_lines -= n_lines % square_side(K)
+    copy_mirrored(K, 0, n_first, K[n_first:], line, n_lines, length)
+    for i in range(n_first if n_first < size else 0):
+        for j in range(n_first + n_lines * (i < length), line):
+            K[i, j] = K[j, i] if j < size else 0
 
 
 def gather(

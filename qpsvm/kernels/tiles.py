@@ -34,6 +34,7 @@ from qpsvm.machine.jit import (
 from qpsvm.machine.simd import (
     aligned_start,
     claim,
+    copy_transposed,
     element,
     exp2,
     lanes,
@@ -41,6 +42,7 @@ from qpsvm.machine.simd import (
     muladd,
     put,
     splat,
+    square_side,
     store,
     total,
     wide_lanes,
@@ -51,22 +53,38 @@ from qpsvm.machine.simd import (
 TILE_SOURCES = 48
 SPARE_LINES = TILE_SOURCES + 4  # the wide vectors of workspace that are needed beside the panel
 _SLAB_FEATURES = 256  # so much of a narrow strip stays near the first-level cache
+_CONSECUTIVE = np.arange(16)
 
 
 @subroutine
 def _pack_dense(panel: Any, values: Any, n_features: int, rows: Any) -> None:
     """Lay the rows out as narrow strips, one after another."""
-    width = lanes(panel)
+    width, side = lanes(panel), square_side(panel)
     for k in range(n_features if len(rows) < wide_lanes(panel) else 0):
         store(panel, k * wide_lanes(panel), wide_splat(panel, 0))
-    for first in range(0, n_features, 64):
-        for lane in range(len(rows)):
-            start, place = (
-                rows[lane] * n_features,
-                lane // width * width * n_features + lane % width,
-            )
-            for k in range(first, min(first + 64, n_features)):
-                put(panel, place + k * width, element(values, start + k))
+    for first in range(0, len(rows), side):
+        place, group = (
+            first // width * width * n_features + first % width,
+            rows[first : first + side],
+        )
+        in_squares = (n_features - n_features % side) * (len(group) == side)
+        for k in range(0, in_squares, side):
+            copy_transposed(panel, place + k * width, width, values, k, n_features, group)
+        for lane in range(len(group)):
+            for k in range(in_squares, n_features):
+                put(panel, place + k * width + lane, element(values, group[lane] * n_features + k))
+
+
+@subroutine
+def copy_mirrored(
+    block: Any, top: int, left: int, source: Any, stride: int, n_lines: int, length: int
+) -> None:
+    """Write the source's lines as columns of the block. Both sizes must be whole squares."""
+    side, line = square_side(block), block.shape[1]
+    for j in range(0, n_lines, side):
+        for i in range(0, length, side):
+            at = (top + i) * line + left + j
+            copy_transposed(block, at, line, source, j * stride + i, stride, _CONSECUTIVE)
 
 
 @subroutine
@@ -249,13 +267,7 @@ def sweep(
             else:
                 for j in range(len(passing)):
                     store(block, (first + j) * block.shape[1] + top, wide_load(tile, j * width))
-                for lane in range(width if n_mirrored > 0 else 0):
-                    for j in range(n_mirrored):
-                        put(
-                            block,
-                            (top + lane) * block.shape[1] + first + j,
-                            element(tile, j * width + lane),
-                        )
+                copy_mirrored(block, top, first, tile, width, n_mirrored, width)
             first = mirrored if in_mirror and stop == top + width else stop
         store(lane_sums, 0, result)
         for lane in range(len(held) if len(sums) else 0):

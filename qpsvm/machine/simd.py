@@ -18,15 +18,15 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 from numpy.polynomial import Chebyshev, Polynomial
 
 
-def _narrow_bytes() -> int:
-    """Size a narrow vector so that six of them, and their operands, just fill the registers."""
+def _register_bytes() -> int:
     features = config.CPU_FEATURES
     if features is None:
         features = binding.get_host_cpu_features().flatten()
-    return 256 if "+avx512f" in features else 64
+    return 64 if "+avx512f" in features else 32
 
 
-NARROW_BYTES = _narrow_bytes()
+REGISTER_BYTES = _register_bytes()
+NARROW_BYTES = 256 if REGISTER_BYTES == 64 else 64  # six, and their operands, fill the registers
 WIDE_BYTES = 256  # enough registers in flight to hide the latency of a chain of operations
 TAG_LIMIT = 1 << 14  # `tagged` holds indices below this.
 
@@ -146,6 +146,7 @@ def _makers(size: int) -> tuple[Any, Any, Any]:
 
 lanes, splat, load = _makers(NARROW_BYTES)
 wide_lanes, wide_splat, wide_load = _makers(WIDE_BYTES)
+square_side = _makers(REGISTER_BYTES)[0]
 
 
 @intrinsic
@@ -176,6 +177,43 @@ def store(typing: Any, array: Any, offset: Any, vector: Any) -> Any:
         builder.store(values[2], builder.bitcast(address, vector.floats.as_pointer()), align=4)
 
     return types.void(array, offset, vector), emit
+
+
+@intrinsic
+def copy_transposed(
+    typing: Any,
+    target: Any,
+    at: Any,
+    target_stride: Any,
+    source: Any,
+    start: Any,
+    stride: Any,
+    lines: Any,
+) -> Any:
+    """Copy a square of `square_side`, whose line k begins at source[start + lines[k] * stride]."""
+    vector = Vector(source.dtype, REGISTER_BYTES)
+    side, long = vector.lanes, types.int64
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        def data(place: int) -> Any:
+            return context.make_array(signature.args[place])(context, builder, values[place]).data
+
+        def line(place: int, number: Any) -> Any:
+            offset = builder.add(values[place + 1], builder.mul(number, values[place + 2]))
+            return builder.bitcast(builder.gep(data(place), [offset]), vector.floats.as_pointer())
+
+        counts = [context.get_constant(long, k) for k in range(side)]
+        numbers = [builder.load(builder.gep(data(6), [k])) for k in counts]
+        square = [builder.load(line(3, number), align=4) for number in numbers]
+        zipped = [k // 2 + k % 2 * side for k in range(2 * side)]
+        masks = [ir.VectorType(cgutils.int32_t, side)(zipped[k : k + side]) for k in (0, side)]
+        for _ in range(side.bit_length() - 1):  # So many perfect shuffles make a transpose.
+            pairs = zip(square, square[side // 2 :], strict=False)
+            square = [builder.shuffle_vector(*pair, mask) for pair in pairs for mask in masks]
+        for k, value in zip(counts, square, strict=True):
+            builder.store(value, line(0, k), align=4)
+
+    return types.void(target, long, long, source, long, long, lines), emit
 
 
 def _multiply_add(instruction: str) -> Any:

@@ -15,7 +15,8 @@ from qpsvm.subproblem import Subproblem
 
 _WORK_PER_BURST = 1_000_000_000  # the deadline and Ctrl-C are heard between bursts
 _STEPS_PER_ROW = 100  # a block that needs more is too ill-conditioned for pair steps
-_TRIALS_PER_NEWTON = 5
+_TRIALS_PER_NEWTON = 8
+_CACHE_BYTES = 16 << 20
 
 
 class Effort(NamedTuple):
@@ -25,28 +26,29 @@ class Effort(NamedTuple):
 
 
 def solve_block(
-    block: Subproblem, target: float, most_steps: float, stop: Callable[[], bool]
+    block: Subproblem, target: float, most_steps: float, stop: Callable[[], bool], precise: bool
 ) -> Effort:
-    size, double = len(block.t), block.K.dtype == np.float64
-    step_work = 500 + size * block.K.itemsize // 2
+    """If `precise`, pair steps end where Newton steps would be cheaper. Those need a float64 K."""
+    size = len(block.t)
+    step_work = 500 + size * block.K.itemsize // (2 if block.K.nbytes < _CACHE_BYTES else 1)
     allowed, steps = min(most_steps, _STEPS_PER_ROW * size + 1000), 0
     while steps < allowed and not stop():
         burst = _WORK_PER_BURST // step_work
-        if double:
+        if precise:
             n_free, before = np.count_nonzero(block.free), block.violation
-            newton_steps = (2_000_000 + n_free**2 * (100 + n_free / 20)) / step_work
+            newton_steps = (2_000_000 + n_free**2 * (50 + n_free / 30)) / step_work
             burst = min(burst, max(int(newton_steps / _TRIALS_PER_NEWTON), 2 * size * (not n_free)))
         burst = int(max(1, min(burst, allowed - steps)))
-        taken = take_steps(block, target, burst)
+        taken = take_steps(block, target, burst, steps)
         steps += taken
         if taken < burst:
             return Effort(steps, steps * step_work, True)
-        if double and 0 < n_free <= MOST_FREE:
+        if precise and 0 < n_free <= MOST_FREE:
             after = max(block.violation, target)
             rate = math.log(max(before, after) / after) / taken
             if rate * newton_steps < math.log(after / target):
                 break
     work = steps * step_work
-    if double and steps < most_steps and not stop():
+    if block.K.dtype == np.float64 and steps < most_steps and not stop():
         work += solve_subproblem(block, target, stop)
     return Effort(steps, work, False)

@@ -3,6 +3,7 @@
 Row i has the largest t that can rise. Row j, among those that can fall, gains most:
 (t_i - t_j)^2 / (K_ii + K_jj - 2 K_ij). This is the rule of Fan, Chen and Lin, "Working set
 selection using second order information for training SVM" (JMLR, 2005).
+The longer a block takes, the worse its conditioning, and the more each step is over-relaxed.
 """
 
 import numpy as np
@@ -24,6 +25,7 @@ def _take_steps(
     step: DoublesOut,
     scratch: RealMatrixOut,
     flat: float,
+    steps_before: int,
     target: float,
     most_steps: int,
 ) -> int:
@@ -58,7 +60,9 @@ def _take_steps(
             break
         curvature_ij = max(float(own) + half_diagonal[j] - K[i, j], flat * own, 1e-20)
         room_i, room_j = high[i] - step[i], step[j] - low[j]
-        length = min((top - t[j]) / (2 * curvature_ij), room_i, room_j)
+        passes = max(0, steps_before + taken - 100) / size
+        overshoot = 1 + 0.6 * passes / (passes + 2)
+        length = min(overshoot * (top - t[j]) / (2 * curvature_ij), room_i, room_j)
         step[i] = high[i] if length == room_i else step[i] + length
         step[j] = low[j] if length == room_j else step[j] - length
         for k in i, j:
@@ -70,11 +74,20 @@ def _take_steps(
     return taken
 
 
-def take_steps(problem: Subproblem, target: float, most_steps: int) -> int:
+def take_steps(problem: Subproblem, target: float, most_steps: int, steps_before: int) -> int:
     """Step until the violation is at most `target`, and return the number of steps."""
     K = problem.K
     scratch = aligned_empty(4 * K.shape[1], K.dtype).reshape(4, -1)
     flat = float(np.finfo(K.dtype).eps)
     return _take_steps(
-        K, problem.t, problem.low, problem.high, problem.step, scratch, flat, target, most_steps
+        K,
+        problem.t,
+        problem.low,
+        problem.high,
+        problem.step,
+        scratch,
+        flat,
+        steps_before,
+        target,
+        most_steps,
     )

@@ -26,11 +26,13 @@ from qpsvm.subproblem import block_capacity
 
 ONE_BLOCK_ROWS = 300
 _NEW_ROWS = 800
-_COARSE = 5e-3  # the violation at which the search hands over to the finish
+_COARSE = 3e-3  # the violation at which the search hands over to the finish
 _NEAR = 3  # the finish takes rows whose clearance is within so many times that
 _BLOCK_REDUCTION = 0.25  # a block is solved until its violation has fallen to this share
 _FRUITLESS_ROUNDS = 5
 _SINGLE_ROUNDING = 2e-7
+_SINGLE_REDUCTION = 5e-5  # float32 steps can reduce a violation so far
+_LEAST_MIXED_ROWS = 1200
 
 
 class _Halt(Exception):
@@ -50,6 +52,7 @@ class Search:
         self.t, self.beta = self.state.t, self.state.beta
         self.steps, self.block_work = 0, 0.0
         self.most_work = 3e11 + 100 * problem.n_rows**2 * self.gram.entry_work
+        self.may_mix = False
         self.small = problem.n_rows <= ONE_BLOCK_ROWS
         self.dtype: Any = np.float32 if not self.small and self.gram.fits_single else np.float64
 
@@ -166,34 +169,44 @@ class Search:
         if len(active) > min(1.25 * size + 100, capacity):
             split = self.state.working_set(active, clearance, survey, size, self.products.caches)
             rows, others = split
+        mixed = self._mixes(len(rows))
         if len(others):
             target = max(target, _BLOCK_REDUCTION * survey.violation)
         elif not survey.spread:  # At beta = 0 the target has no scale yet.
             target = _COARSE
-        rows, K = self.products.block(rows, self.dtype)
+        elif mixed:  # An early stop lets the rows that stay on their bounds be parked.
+            reduction = 0.05 if survey.n_free < 0.75 * len(rows) else _SINGLE_REDUCTION
+            target = max(target, reduction * survey.violation)
+        rows, K = self.products.block(rows, np.float32 if mixed else self.dtype)
         block = self.state.subproblem(K, rows, survey.level)
-        most_steps = self.options["max_iter"] - self.steps
-        effort = solve_block(block, 0.9 * target, most_steps, self.request.expired)
+        most_steps, precise = self.options["max_iter"] - self.steps, self.dtype == np.float64
+        effort = solve_block(block, 0.9 * target, most_steps, self.request.expired, precise)
         self.steps += max(1, effort.steps)
         self.block_work += effort.work + 1e6
+        if mixed:
+            self.may_mix = effort.reached
+            change = self.products.times(rows, rows, block.step, np.float64, len(rows))
+            block.t[:] = self.t[rows] - survey.level - change
         self.state.commit(block, rows, survey.level)
         if len(others):
             moved = block.step.nonzero()[0]
-            self.t[others] -= self.products.times(
-                others, rows[moved], block.step[moved], self.dtype
-            )
+            change = self.products.times(others, rows[moved], block.step[moved], self.dtype)
+            self.t[others] -= change
         return effort.reached
 
+    def _mixes(self, size: int) -> bool:
+        """Steps on a large block wait for memory, so even the finish takes them in float32."""
+        return self.may_mix and size > _LEAST_MIXED_ROWS
+
     def _refresh(self, rows: Indices) -> None:
-        """Compute t in float64. The rows' own block is needed next, so it serves here too."""
-        outside = self.beta.copy()
-        self.t[rows] = self.problem.y[rows]
-        if len(rows) <= block_capacity(8):
-            outside[rows] = 0
-            self.t[rows] -= (
-                self.products.block(rows, np.float64)[1][:, : len(rows)] @ self.beta[rows]
-            )
-        self.t[rows] -= self._times(rows, outside, np.float64)
+        """Compute t in float64. If the rows' own block is needed next, it serves here too."""
+        outside, size = self.beta.copy(), len(rows)
+        outside[rows] = 0
+        if size <= block_capacity(8) and not self._mixes(size):
+            own = self.products.block(rows, np.float64)[1][:, :size] @ self.beta[rows]
+        else:
+            own = self.products.times(rows, rows, self.beta[rows], np.float64, size)
+        self.t[rows] = self.problem.y[rows] - own - self._times(rows, outside, np.float64)
 
     def _finish(self) -> None:
         state, rough_dtype, scale = self.state, self.dtype, self.gram.rounding_scale
@@ -206,6 +219,7 @@ class Search:
         reach = max(first.violation, _NEAR * self._coarse_target(first))
         is_near = first_clearance <= max(reach, np.partition(first_clearance, 32)[32])
         near, self.dtype = is_near.nonzero()[0], np.float64
+        self.may_mix = rough_dtype == np.float32 and not self.products.caches
         self._refresh(near)
         error = 4 * scale * (abs(self.t[near] - first_t[near]) / (scale[near] + 1e-300)).max()
         first_t[near] = self.t[near]
