@@ -50,12 +50,13 @@ def run(
     if jobs and scheduler:
         raise click.UsageError("Give --jobs or --scheduler. A cluster's workers set its jobs.")
     from qpsvm.report import tables
+    from qpsvm.report.blocks import Text
     from qpsvm.report.verdict import findings
     from qpsvm.runner.experiment import read_experiment
     from qpsvm.runner.plan import Plan
 
     def summary(results: Results) -> list[Block]:
-        return [*findings(results), tables.claims(results), tables.ranks(results)]
+        return [tables.claims(results), tables.ranks(results), Text(""), *findings(results)]
 
     folders = [*filter(None, [data_dir]), experiment.parent, Path()]
     plan = Plan(experiment.stem, read_experiment(experiment), folders)

@@ -5,9 +5,11 @@ along the null space of the rows (phi, 1) that are on it.
 """
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
+from itertools import groupby
 
 import numpy as np
 import scipy.sparse as sp
@@ -30,6 +32,15 @@ class Verdict(StrEnum):
     NOT_UNIQUE = "not unique"
     DISAGREE = "disagree"
 
+    @property
+    def mark(self) -> str:
+        """What stands beside a difference in a table."""
+        return {Verdict.NOT_UNIQUE: "~", Verdict.DISAGREE: "!"}.get(self, "")
+
+    @classmethod
+    def worst(cls, verdicts: Iterable[str]) -> "Verdict":
+        return max(map(cls, verdicts), key=list(cls).index)
+
 
 @dataclass(frozen=True)
 class Difference:
@@ -43,6 +54,21 @@ class Difference:
     verdict: Verdict
     reason: str = ""
     at_fault: str = ""
+
+    @property
+    def cell(self) -> str:
+        return f"{self.verdict.mark} {self.difference:.1e}".strip()
+
+    @property
+    def note(self) -> str:
+        """Explains the mark, if there is one."""
+        blame = f"{self.at_fault} is at fault" if self.at_fault else self.verdict
+        return self.verdict.mark and f"{self.verdict.mark} {blame}: {self.reason}"
+
+
+def by_pair(differences: Iterable[Difference]) -> dict[str, list[Difference]]:
+    pairs = groupby(differences, lambda d: f"{d.first} / {d.second}")
+    return {pair: list(found) for pair, found in pairs}
 
 
 def badness(certificate: Certificate) -> tuple[bool, float]:

@@ -4,12 +4,11 @@ import textwrap
 from collections.abc import Iterable
 from dataclasses import astuple, dataclass, fields
 from html import escape
-from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 from qpsvm.certificate import Certificate
 from qpsvm.comparison.entry import SKIPPED, Entry
-from qpsvm.comparison.pairs import Difference, Verdict
+from qpsvm.comparison.pairs import Difference, Verdict, by_pair
 from qpsvm.problem import Problem
 from qpsvm.solution import Solution
 
@@ -17,7 +16,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _QUANTITIES = "objective", "w", "b", "alpha", "decision"
-_MARKS = {Verdict.AGREE: "", Verdict.NOT_UNIQUE: " ~", Verdict.DISAGREE: " !"}
 _WIDTH = 100
 
 
@@ -99,19 +97,15 @@ class Agreement:
 
     def _tables(self) -> list[list[dict[str, str]]]:
         pairs = [
-            {"pair": " / ".join(pair)}
-            | {d.quantity: f"{d.difference:.1e}{_MARKS[d.verdict]}" for d in found}
-            for pair, found in groupby(self.differences, lambda d: (d.first, d.second))
+            {"pair": pair, "verdict": str(Verdict.worst(d.verdict for d in found))}
+            | {d.quantity: d.cell for d in found}
+            for pair, found in by_pair(self.differences).items()
         ]
         return [table for table in (list(map(self._answer_cells, self.entries)), pairs) if table]
 
     def _notes(self) -> list[str]:
         notes = [f"{name}: {entry.reason}" for name, entry in self.entries.items() if entry.reason]
-        for d in self.differences:
-            if d.verdict is Verdict.NOT_UNIQUE:
-                notes.append(f"~ not unique: {d.reason}")
-            elif d.verdict is Verdict.DISAGREE:
-                notes.append(f"! {d.at_fault} is at fault: {d.reason}")
+        notes += [d.note for d in self.differences if d.note]
         return [*dict.fromkeys(notes), self.verdict]
 
     def __repr__(self) -> str:

@@ -19,9 +19,9 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator, PercentFor
 
 from qpsvm.certificate import Category
 from qpsvm.output import printable
-from qpsvm.report import tables
+from qpsvm.report import settings, tables
 from qpsvm.report.blocks import Figure
-from qpsvm.report.statistics import performance_ratios, solved, verified_times
+from qpsvm.report.statistics import performance_ratios, verified_times
 from qpsvm.runner.results import CATEGORIES, Results
 
 Style = dict[str, Any]
@@ -58,6 +58,7 @@ _RULE: Style = {"color": "#444444", "linewidth": 0.8, "linestyle": "--", "zorder
 _FLOOR, _CEILING = 1e-17, 1e3  # for gaps and residuals, which can be zero or infinite
 _MOST_POINTS = 500  # in one margin plot
 _MOST_LINES = 9
+_MOST_BANDS = 16
 
 
 def draw(
@@ -89,8 +90,12 @@ def _label(words: str, width: int) -> str:
 def _panels(
     count: int, height: float = 3.0, **shared: Any
 ) -> tuple[matplotlib.figure.Figure, list[Axes]]:
-    figure = matplotlib.figure.Figure((9, height), layout="constrained")
-    return figure, list(figure.subplots(1, count, squeeze=False, **shared)[0])
+    rows = math.ceil(count / 3)
+    figure = matplotlib.figure.Figure((9, height * rows), layout="constrained")
+    panels = list(figure.subplots(rows, math.ceil(count / rows), squeeze=False, **shared).flat)
+    for spare in panels[count:]:
+        spare.remove()
+    return figure, panels[:count]
 
 
 def _styles(names: list[str]) -> Legend:
@@ -115,6 +120,15 @@ def _logarithmic(axes: Axes, **labels: str) -> None:
 
 def _tick(value: float, _: Any) -> str:
     return f"{value:,g}" if 1e-3 <= value < 1e6 else f"{value:.0e}".replace("e-0", "e-")
+
+
+def _bands(axes: Axes, names: list[str]) -> None:
+    """Give each name a stripe of the y axis, from the top down."""
+    axes.grid(axis="y", visible=False)
+    for row in range(0, len(names), 2):
+        axes.axhspan(row - 0.5, row + 0.5, color="#f4f4f4", zorder=0)
+    axes.set_yticks(range(len(names)), [_label(name, 48) for name in names])
+    axes.set_ylim(len(names) - 0.5, -0.5)
 
 
 def _jitter(count: int) -> Any:
@@ -144,30 +158,52 @@ def residuals(results: Results) -> Drawing | None:
         for tol in runs["tol"].unique():
             axes.axvline(tol, **_RULE)
         _logarithmic(axes, x=label)
-        axes.grid(axis="y", visible=False)
-        for row in range(0, len(names), 2):
-            axes.axhspan(row - 0.5, row + 0.5, color="#f4f4f4", zorder=0)
-    panels[0].set_yticks(range(len(names)), [_label(name, 30) for name in names])
-    panels[0].set_ylim(len(names) - 0.5, -0.5)
+        _bands(axes, names)
     return figure, legend
 
 
-def against_rows(column: str, label: str, results: Results) -> Drawing | None:
-    runs = results.runs[solved(results.runs)]
+def _legend(results: Results, runs: pd.DataFrame) -> Legend:
+    """A backend looks the same in every figure."""
+    shown = set(runs["backend"])
+    return {name: style for name, style in _styles(results.backends).items() if name in shown}
+
+
+def against_rows(runs: pd.DataFrame, column: str, label: str, results: Results) -> Drawing | None:
     if runs.empty:
         return None
-    styles = _styles(results.backends)
-    figure, panels = _panels(runs["kernel"].nunique(), sharey=True)
-    for axes, (kernel, group) in zip(panels, runs.groupby("kernel"), strict=True):
-        for (name, _), line in group.groupby(["backend", "data"]):
+    legend, groups = _legend(results, runs), runs.groupby(["data", "kernel"], sort=False)
+    figure, panels = _panels(len(groups), sharey=True)
+    for axes, ((data, kernel), group) in zip(panels, groups, strict=True):
+        for name, line in group.groupby("backend"):
             by_size = line.groupby("n")[column]
             low, middle, high = by_size.min(), by_size.median(), by_size.max()
-            axes.plot(middle.index, middle, **styles[name])
-            axes.vlines(middle.index, low, high, color=styles[name]["color"], alpha=0.35)
-        axes.set_title(f"{kernel} kernel")
+            axes.plot(middle.index, middle, **legend[name])
+            axes.vlines(middle.index, low, high, color=legend[name]["color"], alpha=0.35)
+        axes.set_title(_label(f"{data}, {kernel} kernel", 36))
         _logarithmic(axes, x="rows")
     _logarithmic(panels[0], y=label)
-    return figure, {name: styles[name] for name in styles if name in set(runs["backend"])}
+    return figure, legend
+
+
+def by_setting(runs: pd.DataFrame, column: str, label: str, results: Results) -> Drawing | None:
+    if runs.empty:
+        return None
+    legend: Legend = {
+        name: style | {"linestyle": ""} for name, style in _legend(results, runs).items()
+    }
+    rows, names = runs["problem"].map(settings.few_names(results, _MOST_BANDS)).factorize()
+    figure, (axes,) = _panels(1, 0.8 + len(names) * max(0.34, 0.075 * len(legend)))
+    values = runs[column].clip(lower=_FLOOR).replace(math.inf, _CEILING)
+    shifts = np.linspace(-0.5, 0.5, len(legend) + 2)[1:-1]
+    for (name, style), shift in zip(legend.items(), shifts, strict=True):
+        own = (runs["backend"] == name).to_numpy()
+        by_row = values[own].groupby(rows[own] + shift)
+        low, middle, high = by_row.min(), by_row.median(), by_row.max()
+        axes.plot(middle, middle.index, **style)
+        axes.hlines(middle.index, low, high, color=style["color"], alpha=0.35)
+    _logarithmic(axes, x=label)
+    _bands(axes, list(names))
+    return figure, legend
 
 
 def profile(results: Results) -> Drawing | None:
@@ -244,13 +280,7 @@ def margins(results: Results) -> Drawing | None:
 def against_C(results: Results) -> Drawing | None:
     runs = tables.best_answers(results).set_index("problem")
     runs = runs[np.isfinite(runs["C"])]
-    settings = tables.varying(results).drop(columns=["C", "seed"], errors="ignore")
-    names = pd.Series(
-        {
-            key: ", ".join(f"{name}={value}" for name, value in row.items() if value) or "all"
-            for key, row in settings.iterrows()
-        }
-    )[runs.index]
+    names = settings.names(results, without=["C", "seed"])[runs.index]
     if runs["C"].nunique() < 3 or names.nunique() > _MOST_LINES:
         return None
     columns = {"support_vectors": "support vectors", "misclassified": "misclassified rows"}

@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from functools import partial
 
-from qpsvm.report import plots, tables
+from qpsvm.report import plots, settings, tables
 from qpsvm.report.blocks import Block, Section, Table, Text
-from qpsvm.report.statistics import FAR, SHIFT
+from qpsvm.report.statistics import FAR, SHIFT, solved
 from qpsvm.report.verdict import findings, verdict
 from qpsvm.runner.results import Results
+
+_BY_SETTING = "setting: the median and the range over the seeds and any setting that is not named."
 
 
 def sections(results: Results) -> list[Section]:
@@ -53,6 +55,8 @@ def _agreement(results: Results) -> list[Block]:
 
 def _residuals(results: Results) -> list[Block]:
     caption = "One dot for each run; dashes mark the tolerance. Zero is drawn at 1e-17."
+    answered = results.runs.dropna(subset="gap")
+    own_gaps = partial(plots.by_setting, answered, "unpolished_gap", "gap before polishing")
     return [
         Text(
             "The verifier recomputes everything from the data and from α, w and b. The gap is "
@@ -64,6 +68,7 @@ def _residuals(results: Results) -> list[Block]:
             "tolerance. The final answer is the polished one, unless polishing is off."
         ),
         *plots.draw("residuals", caption, plots.residuals, results),
+        *plots.draw("own-gaps", f"Each backend's own gap, by {_BY_SETTING}", own_gaps, results),
         tables.residuals(results),
     ]
 
@@ -73,18 +78,36 @@ def _claims(results: Results) -> list[Block]:
         Text(
             "Claimed: the solver reported success. Verified: its own answer meets every condition "
             "above. Rejected: claimed but not verified. Far off: rejected with a gap or a residual "
-            f"above {FAR:g}, or claimed where no hard margin exists."
+            f"above {FAR:g}, or claimed where no hard margin exists. Not run: the verifier had "
+            "already proved that none exists, and the solver might never have returned."
         ),
         tables.claims(results),
         tables.own_words(results),
     ]
 
 
-def _time(results: Results) -> list[Block]:
-    def against_rows(name: str, column: str, unit: str) -> list[Block]:
-        caption = f"{name.title()} against rows: the median and the range over solved problems."
-        return [*plots.draw(name, caption, partial(plots.against_rows, column, unit), results)]
+def _costs(results: Results, name: str, column: str, unit: str) -> list[Block]:
+    """Against the rows for a problem that comes in several sizes, and otherwise by setting."""
+    series = results.runs["problem"].map(settings.names(results, without=["n", "seed"]))
+    grows = results.runs.groupby(series)["n"].transform("nunique") > 1
+    growing, single = (results.runs[solved(results.runs) & which] for which in (grows, ~grows))
+    return [
+        *plots.draw(
+            name,
+            f"{name.title()} against rows: the median and the range over solved problems.",
+            partial(plots.against_rows, growing, column, unit),
+            results,
+        ),
+        *plots.draw(
+            f"{name}-by-setting",
+            f"{name.title()} for solved problems, by {_BY_SETTING}",
+            partial(plots.by_setting, single, column, unit),
+            results,
+        ),
+    ]
 
+
+def _time(results: Results) -> list[Block]:
     caption = (
         "Dolan-Moré profile: the share of its problems that a backend solved "
         "within a given multiple of the fastest time. Higher is better."
@@ -101,8 +124,8 @@ def _time(results: Results) -> list[Block]:
         ),
         tables.ranks(results),
         *plots.draw("profile", caption, plots.profile, results),
-        *against_rows("time", "seconds", "seconds"),
-        *against_rows("memory", "peak_mb", "peak MB"),
+        *_costs(results, "time", "seconds", "seconds"),
+        *_costs(results, "memory", "peak_mb", "peak MB"),
         Text(
             "Spread is the range of a run's repeats over their median. Peak memory is the most "
             "resident memory that the problem and its solve added to a warm worker."
@@ -115,7 +138,7 @@ def _traces(results: Results) -> list[Block]:
     caption = (
         "The verified gap of each solver's answer so far, from an extra solve that counts in no "
         "other figure. The clock stops while the gap is measured. A solver that does not "
-        "report its progress has one point, at its own answer."
+        "report its progress has one point, at its own answer. A gap above 1,000 is drawn at 1,000."
     )
     figures = plots.draw("gap", caption, plots.traces, results)
     return [*figures] or [Text("No solver's progress was recorded in this experiment.")]
@@ -144,13 +167,7 @@ def _rows(results: Results) -> list[Block]:
 def _set_up(results: Results) -> list[Block]:
     experiment = results.plan.experiment
     memory = f"{experiment.memory_limit:,g} MB" if experiment.memory_limit else "80% of free memory"
-    settings = results.problems[0].case.columns
-    fixed = {
-        key: values.pop()
-        for key in settings
-        if len(values := {p.case.columns[key] for p in results.problems} - {None}) == 1
-    }
-    shared = ", ".join(f"{key} = {value}" for key, value in fixed.items()) or "none"
+    shared = ", ".join(f"{k} = {v}" for k, v in settings.fixed(results).items()) or "none"
     return [
         Text(
             f"Limits for one solve: {experiment.time_limit:g} s and {memory}. Repeats: "

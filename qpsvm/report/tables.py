@@ -8,18 +8,16 @@ import pandas as pd
 
 from qpsvm.comparison import Verdict
 from qpsvm.comparison.entry import SKIPPED
+from qpsvm.comparison.pairs import by_pair
 from qpsvm.output import strict_json
+from qpsvm.report import settings
 from qpsvm.report.blocks import Block, Table, Text, Tone, duration, number
 from qpsvm.report.statistics import false_claims, far_off, ranking, solved
 from qpsvm.runner.results import CATEGORIES, PHASES, RESIDUALS, Judgement, Results
 from qpsvm.runner.task import MEMORY_LIMIT, VERIFIED
 from qpsvm.status import Status
 
-_MARKS: dict[str, tuple[str, Tone]] = {
-    Verdict.AGREE: ("", "good"),
-    Verdict.NOT_UNIQUE: ("~", "odd"),
-    Verdict.DISAGREE: ("!", "bad"),
-}
+_TONES: dict[Verdict, Tone] = dict(zip(Verdict, ("good", "odd", "bad"), strict=True))
 _NAMED_COLUMNS = 6  # A larger matrix numbers its columns.
 
 
@@ -37,7 +35,6 @@ def _by_backend(
 def one_problem(results: Results, problem: Judgement) -> list[Block]:
     """Each backend's answer, each pair's differences, and the reasons for anything amiss."""
     runs = results.runs[results.runs["problem"] == problem.number]
-    pairs = results.pairs[results.pairs["problem"] == problem.number]
     header = ["backend", "status", "time", "objective", "own gap", "polished", "KKT", "SVs"]
     answers: list[list[str | Text]] = [
         [
@@ -49,21 +46,19 @@ def one_problem(results: Results, problem: Judgement) -> list[Block]:
         for run in runs.itertuples()
     ]
     blocks: list[Block] = [Table(str(problem.case), [*header, "held out"], answers, 2)]
-    notes = [f"{run.backend}: {run.reason}" for run in runs.itertuples() if run.reason]
-    if (runs["status"] == Status.INFEASIBLE).any():
-        proof = runs["reason"][runs["status"] == Status.INFEASIBLE].iloc[0]
-        notes = [note for note in notes if "No hard margin" not in note] + [proof]
-    differences: list[list[str | Text]] = []
-    for names, found in pairs.groupby(["first", "second"], sort=False):
-        differences.append([" / ".join(names)])
-        for pair in found.itertuples():
-            mark, tone = _MARKS[pair.verdict]
-            differences[-1].append(Text(f"{mark} {pair.difference:.1e}".strip(), tone))
-            if mark:
-                blame = f"{pair.at_fault} is at fault" if pair.at_fault else "not unique"
-                notes.append(f"{mark} {blame}: {pair.reason}")
-    if differences:
-        blocks.append(Table("", ["differences", *pairs["quantity"].unique()], differences))
+    if pairs := by_pair(problem.differences):
+        rows: list[list[str | Text]] = []
+        for pair, found in pairs.items():
+            worst = Verdict.worst(d.verdict for d in found)
+            cells = [Text(d.cell, _TONES[d.verdict]) for d in found]
+            rows.append([pair, Text(worst, _TONES[worst]), *cells])
+        quantities = [d.quantity for d in max(pairs.values(), key=len)]
+        width = 2 + len(quantities)  # A pair has only its objective if no hard margin exists.
+        rows = [row + [""] * (width - len(row)) for row in rows]
+        blocks.append(Table("", ["pair", "verdict", *quantities], rows, 2))
+    infeasible = runs["status"] == Status.INFEASIBLE
+    notes = [f"{run.backend}: {run.reason}" for run in runs[~infeasible].itertuples() if run.reason]
+    notes += [*runs["reason"][infeasible][:1], *(d.note for d in problem.differences if d.note)]
     return blocks + [Text(note) for note in dict.fromkeys(notes)]
 
 
@@ -81,9 +76,9 @@ def agreement_matrix(results: Results, quantity: str) -> Table:
     cells: dict[frozenset[str], Text] = {}
     for pair, found in pairs.groupby(["first", "second"]):
         counts = found["verdict"].value_counts()
-        marks = [(*_MARKS[verdict], counts[verdict]) for verdict in Verdict if verdict in counts]
-        tally = "".join(f" {mark}{n}" for mark, _, n in marks if mark)
-        cells[frozenset(pair)] = Text(f"{found['difference'].max():.1e}{tally}", marks[-1][1])
+        tally = " ".join(f"{v.mark}{counts[v]}" for v in Verdict if v.mark and v in counts)
+        words = f"{found['difference'].max():.1e}\n{tally}".strip()
+        cells[frozenset(pair)] = Text(words, _TONES[Verdict.worst(counts.index)])
     columns = labels = names
     if numbered := len(names) > _NAMED_COLUMNS:
         columns = [str(index) for index in range(1, len(names) + 1)]
@@ -174,25 +169,12 @@ def phases(results: Results) -> Table:
     return Table("Median time of each step", header, _by_backend(results, timed, cells))
 
 
-def varying(results: Results) -> pd.DataFrame:
-    """By problem number, as text: the settings in which the problems differ."""
-    settings = pd.DataFrame(
-        [{k: _setting(v) for k, v in problem.case.columns.items()} for problem in results.problems],
-        index=[problem.number for problem in results.problems],
-    )
-    return settings[[c for c in settings if len(set(settings[c]) - {""}) > 1] or ["data"]]
-
-
-def _setting(value: Any) -> str:
-    return "" if value is None else f"{value:g}" if isinstance(value, float) else str(value)
-
-
 def _by_problem(
     results: Results, caption: str, header: list[str], cells: dict[int, list[Any]]
 ) -> Table:
-    settings = varying(results)
-    rows = [[str(key), *settings.loc[key], *row] for key, row in cells.items()]
-    return Table(caption, ["#", *settings, *header], rows, 1 + settings.shape[1])
+    varying = settings.varying(results)
+    rows = [[str(key), *varying.loc[key], *row] for key, row in cells.items()]
+    return Table(caption, ["#", *varying, *header], rows, 1 + varying.shape[1])
 
 
 def best_answers(results: Results) -> pd.DataFrame:
@@ -242,7 +224,7 @@ def times(results: Results) -> Table:
 def backends(results: Results) -> Table:
     rows: list[list[str | Text]] = [
         [
-            *(one.shown, one.name, _setting(one.tol) or "the problem's"),
+            *(one.shown, one.name, settings.as_text(one.tol) or "the problem's"),
             "yes" if one.polish else "no",
             strict_json(one.options, indent=None) if one.options else "",
         ]

@@ -1,6 +1,7 @@
 """Blocks and progress on a terminal."""
 
 import sys
+import textwrap
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
@@ -27,7 +28,8 @@ def show(blocks: Iterable[Block]) -> None:
 
     for block in blocks:
         if isinstance(block, Text):
-            console.print(plain(block.words, _STYLES[block.tone]))
+            lines = textwrap.fill(block.words, console.width, break_on_hyphens=False)
+            console.print(plain(lines, _STYLES[block.tone]))
         elif isinstance(block, Table) and block.rows:
             table = rich.table.Table(
                 box=rich.box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0)

@@ -21,7 +21,7 @@ def verdict(results: Results) -> Text:
     if agreed < compared:
         which = f" on {compared - agreed:,} of {count(compared, 'problem')}"
         sentences.append(f"No agreement{which if problems[1:] else ''}.")
-    elif agreed:
+    if agreed:
         which = f" on {agreed:,} of {count(len(problems), 'problem')}"
         sentences.append(
             f"The backends agree within {tol:g}{which if problems[1:] else ''}, and the verifier "
@@ -39,7 +39,7 @@ def verdict(results: Results) -> Text:
     free = pairs[pairs["verdict"] == Verdict.NOT_UNIQUE].drop_duplicates(["problem", "quantity"])
     tallies = {
         "At fault": [name for problem in problems for name in problem.at_fault],
-        "Not verified": list(unfinished["backend"] + " " + unfinished["status"]),
+        **{f"Ended with {s}": list(names) for s, names in unfinished.groupby("status")["backend"]},
         "Not unique": list(free["quantity"]),
         "Skipped": list(runs["backend"][runs["status"] == SKIPPED]),
     }
@@ -60,17 +60,18 @@ def findings(results: Results) -> list[Text]:
     proofs = f", and {infeasible:,} with a proof that none exists" * bool(infeasible)
     sentences = [f"Of {count(len(ran), 'run')}, {optimal:,} ended at a verified optimum{proofs}."]
     if rejected := false_claims(ran).sum():
+        wrong = f"{far_off(ran).sum():,}" if far_off(ran).any() else "none"
         sentences.append(
             f"Before polishing, the verifier rejects {rejected:,} of the "
-            f"{ran['claims_success'].sum():,} claims of success, {far_off(ran).sum():,} of them "
-            f"by more than {FAR:g}."
+            f"{ran['claims_success'].sum():,} claims of success, {wrong} by more than {FAR:g}."
         )
     ranks = ranking(runs, results.plan.experiment.time_limit)
     if len(ranks) > 1:
-        first = ranks.iloc[0]
+        first, lead = ranks.iloc[0], ranks["relative"].iloc[1] / ranks["relative"].iloc[0]
         sentences.append(
-            f"{ranks.index[0]} ranks first for time, and is the fastest on "
-            f"{first['fastest']:,.0f} of its {count(int(first['problems']), 'problem')}."
+            f"{ranks.index[0]} ranks first for time, {lead:,.1f}× ahead of {ranks.index[1]}, and "
+            f"is the fastest on {first['fastest']:,.0f} of its "
+            f"{count(int(first['problems']), 'problem')}."
         )
     missing = results.plan.missing
     left_out = [Text(f"Not found, and left out: {', '.join(missing)}.", "odd")] * bool(missing)

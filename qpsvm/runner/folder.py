@@ -20,7 +20,7 @@ RUNS, AGREEMENT, MARKDOWN, HTML, FIGURES = OUTPUTS = (
     "agreement.csv",
     "report.md",
     "report.html",
-    "figures",
+    "report-figures",
 )
 _MANIFEST = "experiment.json"
 
@@ -45,11 +45,12 @@ class Folder:
                 "Give another folder with --out."
             )
         moved_to = None
-        if earlier := [output for output in OUTPUTS if (self.path / output).exists()]:
+        earlier = [name for name in (*OUTPUTS, _MANIFEST) if (self.path / name).exists()]
+        if earlier and not (owner and earlier == [_MANIFEST]):  # Ours alone is no result.
             places = (self.path / "earlier" / str(number) for number in itertools.count(1))
             moved_to = next(place for place in places if not place.exists())
             moved_to.mkdir(parents=True)
-            for output in earlier + [_MANIFEST] * (self.path / _MANIFEST).exists():
+            for output in earlier:
                 (self.path / output).rename(moved_to / output)
         with atomic_write(self.path / _MANIFEST) as file:
             manifest = {"format": FORMAT, "name": name, "digest": digest, "definition": definition}
@@ -58,8 +59,9 @@ class Folder:
 
     def _owner(self) -> dict[str, str]:
         try:
-            return dict(json.loads((self.path / _MANIFEST).read_bytes()))
-        except (FileNotFoundError, TypeError, ValueError):
+            manifest = json.loads((self.path / _MANIFEST).read_bytes())
+            return {key: manifest[key] for key in ("name", "digest")}
+        except (FileNotFoundError, KeyError, TypeError, ValueError):
             return {}
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from qpsvm.certificate import Category, Certificate
-from qpsvm.comparison import Agreement, Entry, agreement
+from qpsvm.comparison import Agreement, Difference, Entry, agreement
 from qpsvm.decision import DecisionRule
 from qpsvm.errors import InputError
 from qpsvm.machine.threads import serial_blas
@@ -50,6 +50,7 @@ class Judgement:
     alone: bool  # one backend ran, and its answer is verified
     verdict: str
     at_fault: tuple[str, ...]
+    differences: list[Difference]
     traces: dict[str, list[tuple[float, float]]]
     certificate: Certificate | None  # of the best answer; kept for a few problems only
 
@@ -130,6 +131,7 @@ def _judge(schedule: Schedule, number: int, case: Case, plot: bool, tables: _Tab
         alone=len(ran) == 1 and ran[0] in VERIFIED,
         verdict=result.verdict,
         at_fault=result.at_fault,
+        differences=result.differences,
         traces={name: t for name, path in traced.items() if path and (t := _stored(path).trace)},
         certificate=min(optima, key=lambda c: c.gap, default=None) if plot else None,
     )

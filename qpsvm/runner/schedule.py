@@ -61,8 +61,9 @@ class Schedule:
                 tried.add(job.contestant.shown)
                 if self._stored(job):
                     continue
-                task = rehearsal(self.plan.task(job.case, job.contestant))
-                outcome = self._placement.submit(task).result()
+                task = self.plan.task(job.case, job.contestant)
+                trial = replace(rehearsal(task), time_limit=task.time_limit)
+                outcome = self._placement.submit(trial).result()
                 if outcome.refused_options:
                     raise InputError(f"backends, {job.contestant.shown}, options: {outcome.reason}")
 

@@ -22,6 +22,7 @@ from qpsvm.runner.task import MB, MEMORY_LIMIT, Outcome, Task
 from qpsvm.status import Status
 
 _WARM_UP_SECONDS = 12.0  # or the time limit, if that is longer
+_WARM_UP_MB = 1024  # on top of the memory limit, for a solver that compiles on its first call
 _LOADING_SECONDS = 900.0  # for imports and compilation
 _POLL_SECONDS = 0.01
 _POLLS_PER_CENSUS = 25  # Listing child processes is slow.
@@ -45,7 +46,7 @@ def rehearsal(task: Task) -> Task:
         C=task.C if math.isinf(task.C) else 1.0,
         kernel=type(task.kernel)(),
         time_limit=max(task.time_limit, _WARM_UP_SECONDS),
-        memory_limit=None,
+        memory_limit=task.memory_limit and task.memory_limit + _WARM_UP_MB,
         trace=False,
     )
 

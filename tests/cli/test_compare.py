@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -31,6 +32,7 @@ def test_it_reads_at_100_columns_and_ends_with_one_verdict(standard):
     output = standard[0].stdout
     assert max(map(len, output.splitlines())) <= 100
     assert output.count("Verdict") == 1
+    assert len(re.findall(r"^\S+ / \S+ +(agree|not unique) ", output, re.MULTILINE)) == 4 * 6
     assert output.split("\n\n")[-1].startswith("Verdict: The backends agree")
 
 

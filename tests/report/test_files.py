@@ -19,9 +19,12 @@ backends = [
     "throw",
 ]
 
-[grid]
+[[grid]]
 n = 30
 C = [0.1, 1, 10, inf]
+
+[[grid]]
+n = 40
 """
 
 
@@ -65,13 +68,14 @@ def test_names_stay_text_in_markdown(trial):
     assert not page.tags & {"script", "em", "a"}
     assert set(NAMES) <= set(page.texts)
     assert source.split("\n\n")[1] == "## Verdict"
-    figures = "residuals", "profile", "time", "memory", "gap", "margins", "penalty"
-    assert page.links == [f"figures/{name}.svg" for name in figures]
+    costs = "time", "time-by-setting", "memory", "memory-by-setting"
+    figures = "residuals", "own-gaps", "profile", *costs, "gap", "margins", "penalty"
+    assert page.links == [f"report-figures/{name}.svg" for name in figures]
     assert all((trial[1] / link).exists() for link in page.links)
 
 
 def test_names_stay_text_in_figures_and_on_the_terminal(trial):
-    figure = ElementTree.parse(trial[1] / "figures/profile.svg")
+    figure = ElementTree.parse(trial[1] / "report-figures/profile.svg")
     assert set(NAMES) <= set(figure.getroot().itertext())
     assert all(name in trial[0].stdout for name in NAMES)
 
@@ -99,4 +103,4 @@ def test_a_run_without_any_answer_still_has_a_report(tmp_path):
     with solved_here():
         result = run_file(tmp_path, "backends = 'throw'\n[grid]\nn = 30")
     assert result.exit_code == 1
-    assert "throw failed" in (tmp_path / "qpsvm-out/report.html").read_text("utf-8")
+    assert "Ended with failed: throw" in (tmp_path / "qpsvm-out/report.html").read_text("utf-8")

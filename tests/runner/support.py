@@ -2,6 +2,7 @@
 
 import math
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -20,6 +21,11 @@ from qpsvm.runner.task import Outcome
 from qpsvm.runner.worker import Worker
 
 PLUG_INS = Path(__file__).parent / "plug_ins"
+# A process started in the background inherits a deafness to Ctrl-C.
+_AS_IN_A_TERMINAL = {
+    "process_group": 0,
+    "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+}
 
 
 @contextmanager
@@ -53,6 +59,7 @@ def python(folder, *arguments):
             env=os.environ | {"PYTHONPATH": paths},
             stdout=output,
             stderr=subprocess.STDOUT,
+            **(_AS_IN_A_TERMINAL if os.name == "posix" else {}),
         )
     try:
         yield process

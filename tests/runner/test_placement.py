@@ -38,7 +38,7 @@ def test_jobs_share_the_work_between_warm_processes(local):
 
 def test_dask_gives_the_local_objectives_though_a_worker_is_killed(tmp_path, local):
     distributed = pytest.importorskip("distributed")
-    (tmp_path / "hold").touch()
+    (tmp_path / "hold").write_text("1")
 
     def kill_a_worker():
         _, process, worker = until(lambda: list(tmp_path.glob("held-*")))[0].name.split("-")

@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 import sys
 from collections import Counter
@@ -9,7 +10,7 @@ from tests.runner.support import ended, logged, python, run_file, runs_in, until
 
 EXPERIMENT = """
 backends = [
-    { name = "logger", label = "a", options = { log = "log.txt", seconds = 0.05 } },
+    { name = "logger", label = "a", options = { log = "log.txt" } },
     { name = "logger", label = "b", options = { log = "log.txt" } },
 ]
 repeats = 2
@@ -26,10 +27,13 @@ SOLVES = 24
 def test_no_finished_solve_is_lost_to_ctrl_c_or_a_kill(tmp_path):
     log, solves = tmp_path / "log.txt", tmp_path / "qpsvm-out" / "solves"
     (tmp_path / "trial.toml").write_text(EXPERIMENT)
-    for count, how, status in (4, signal.SIGINT, 130), (10, signal.SIGKILL, -signal.SIGKILL):
+    # Ctrl-C reaches the workers too, and kill -9 does not.
+    stops = [(5, os.killpg, signal.SIGINT, 130), (12, os.kill, signal.SIGKILL, -signal.SIGKILL)]
+    for count, send, how, status in stops:
+        (tmp_path / "hold").write_text(str(count))
         with python(tmp_path, "-m", "qpsvm", "run", "trial.toml") as process:
-            until(lambda count=count: len(list(solves.glob("*.npz"))) >= count)
-            process.send_signal(how)
+            until(lambda: not (tmp_path / "hold").exists())
+            send(process.pid, how)
             assert process.wait() == status
             until(lambda: ended(logged(log)[-1]))  # No worker is left behind.
     output = (tmp_path / "output.txt").read_text()
@@ -37,7 +41,7 @@ def test_no_finished_solve_is_lost_to_ctrl_c_or_a_kill(tmp_path):
     assert "Traceback" not in output
     stored = {path: path.read_bytes() for path in solves.glob("*.npz")}
     before = len(logged(log))
-    assert len(stored) < SOLVES
+    assert (before, len(stored)) == (12, 10)  # All but the two that were cut short.
 
     result = run_file(tmp_path, EXPERIMENT, "--json")
     document = json.loads(result.stdout)

@@ -140,6 +140,12 @@ def test_a_named_folder_refuses_another_experiment(tmp_path, tasks):
     assert (tmp_path / "mine/runs.csv").read_bytes() == before
 
 
+def test_a_strangers_file_is_never_overwritten(tmp_path, tasks):
+    (tmp_path / "experiment.json").write_text('{"name": "my own"}')
+    assert counts(tmp_path, "--out", ".") == (4, 0)
+    assert (tmp_path / "earlier/1/experiment.json").read_text() == '{"name": "my own"}'
+
+
 def test_two_runs_cannot_share_a_folder(tmp_path, tasks):
     with FileLock(tmp_path / ".lock"):
         result = run_file(tmp_path, EXPERIMENT.format(top="", grid=""), "--out", ".")

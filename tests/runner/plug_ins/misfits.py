@@ -20,10 +20,11 @@ class Misfit:
     name: str
     mischief: object = None
     capabilities: Capabilities = field(default_factory=Capabilities)
+    behaves_up_to: int = FEW
 
     def solve(self, problem, request):
         answer = get_backend("smo").solve(problem, replace(request, options={}))
-        if problem.n_rows > FEW and self.mischief:
+        if problem.n_rows > self.behaves_up_to and self.mischief:
             return self.mischief(answer, **request.options) or answer
         return answer
 
@@ -41,6 +42,7 @@ def _leak(answer):
     for _ in range(200):
         kept.append(np.ones(10 << 17))
         time.sleep(0.01)
+    Path("unchecked").touch()
     time.sleep(60)
 
 
@@ -53,9 +55,11 @@ def _log(answer, log, seconds=0):
     with Path(log).open("a") as file:
         file.write(f"{os.getpid()}\n")
     time.sleep(seconds)
-    with suppress(FileNotFoundError):  # The one solve that takes this file waits to be killed.
-        Path("hold").rename(f"held-{os.getpid()}-{os.getppid()}")
-        time.sleep(60)
+    # Once the log is as long as this file says, the solve that takes it waits to be killed.
+    with suppress(FileNotFoundError):
+        if len(Path(log).read_text().split()) >= int(Path("hold").read_text()):
+            Path("hold").rename(f"held-{os.getpid()}-{os.getppid()}")
+            time.sleep(120)
 
 
 class _LateStarter(Misfit):
@@ -65,14 +69,14 @@ class _LateStarter(Misfit):
 
     def solve(self, problem, request):
         if not self.compiled:
-            time.sleep(0.8)
+            time.sleep(1.2)
             self.compiled = True
         return super().solve(problem, request)
 
 
 hang = Misfit("hang", _hang)
 hog = Misfit("hog", _hog)
-leak = Misfit("leak", _leak)
+leak = Misfit("leak", _leak, behaves_up_to=0)
 crash = Misfit("crash", lambda answer: ctypes.string_at(0))
 vanish = Misfit("vanish", lambda answer: os._exit(0))
 throw = Misfit("throw", _raise)
