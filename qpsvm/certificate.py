@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
-from html import escape
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 
 from qpsvm.arrays import Floats, Indices
 from qpsvm.duality import alpha_scale, best_intercepts, on_bounds
+from qpsvm.output import html_block
 from qpsvm.witness import Witness
 
 _ROWS_NAMED = 5
@@ -26,8 +26,9 @@ class Category(StrEnum):
     UNWEIGHTED = "of weight zero"
 
 
-def _largest_rows(values: Floats) -> tuple[int, ...]:
-    return tuple(int(i) for i in np.argsort(-values, kind="stable")[:_ROWS_NAMED] if values[i] > 0)
+def _largest_rows(values: Floats, above: float = 0) -> tuple[int, ...]:
+    largest = np.argsort(-values, kind="stable")[:_ROWS_NAMED]
+    return tuple(largest[values[largest] > above].tolist())
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,7 +116,7 @@ class Certificate:
 
     @property
     def worst_rows(self) -> tuple[int, ...]:
-        return _largest_rows(self.violations)
+        return _largest_rows(self.violations, above=self.tol)
 
     @cached_property
     def categories(self) -> NDArray[Any]:
@@ -170,7 +171,7 @@ class Certificate:
         return "\n".join([*lines, *(f"Hint: {hint}" for hint in self.hints)])
 
     def _repr_html_(self) -> str:
-        return f"<pre>{escape(str(self))}</pre>"
+        return html_block(str(self))
 
 
 def _condition_line(condition: Condition) -> str:

@@ -1,6 +1,8 @@
 """The test that every backend must pass, built in or plugged in. It judges unpolished answers."""
 
 import math
+import traceback
+from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -8,7 +10,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from qpsvm.backends import Backend, get_backend
+from qpsvm.backends import Answer, Backend, Request, get_backend
 from qpsvm.comparison import agreement
 from qpsvm.errors import InputError
 from qpsvm.kernels import RBF, Kernel, Linear, Polynomial, Precomputed
@@ -111,13 +113,33 @@ CHECKS: dict[str, Callable[[Backend], None]] = {
 }
 
 
+class _Traced:
+    """The backend, with errors that tell its author where they arose."""
+
+    def __init__(self, backend: Backend) -> None:
+        self.backend, self.name, self.capabilities = backend, backend.name, backend.capabilities
+
+    def solve(self, problem: Problem, request: Request) -> Answer:
+        try:
+            answer = self.backend.solve(problem, request)
+        except InputError:
+            raise
+        except Exception as error:
+            raise RuntimeError(traceback.format_exc()) from error
+        if not isinstance(answer, Answer):
+            raise TypeError(f"solve must return a qpsvm.Answer, not {type(answer).__name__}.")
+        return answer
+
+
 def check_backend(backend: str | Backend) -> None:
     """Raise AssertionError, with every failed check, unless the backend does what it declares."""
-    backend, failures = get_backend(backend), []
+    backend, checks_by_failure = _Traced(get_backend(backend)), defaultdict(list)
     for name, check in CHECKS.items():
         try:
             check(backend)
-        except AssertionError as failure:
-            failures.append(f"[{name}] {failure}")
-    heading = f"{backend.name} fails {len(failures)} of {len(CHECKS)} checks."
+        except (AssertionError, InputError) as failure:
+            checks_by_failure[str(failure)].append(f"[{name}]")
+    count = sum(map(len, checks_by_failure.values()))
+    failures = [f"{' '.join(names)} {failure}" for failure, names in checks_by_failure.items()]
+    heading = f"{backend.name} fails {count} of {len(CHECKS)} checks."
     _require(not failures, "\n\n".join([heading, *failures]))

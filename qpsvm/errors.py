@@ -17,8 +17,7 @@ class NotOptimalWarning(UserWarning):
 
 
 def how_to_install(extra: str) -> str:
-    target = f'".[{extra}]"' if extra else "."
-    return f"In the qpsvm folder, run: pip install {target}"
+    return f'In the qpsvm folder, run: pip install ".[{extra}]"'
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

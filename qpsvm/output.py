@@ -1,5 +1,6 @@
 """Writing for others to read: whole files or none, strict JSON, and text that stays text."""
 
+import html
 import json
 import math
 import os
@@ -73,6 +74,12 @@ def csv_cell(value: Any) -> Any:
 def printable(text: str) -> str:
     """Spell out the control characters that a terminal would obey."""
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def html_block(text: str) -> str:
+    """A report for a notebook: its columns stay aligned, and its first line stands out."""
+    first, newline, rest = html.escape(text).partition("\n")
+    return f'<pre style="white-space: pre-wrap"><b>{first}</b>{newline}{rest}</pre>'
 
 
 def strict_json(document: Any, indent: int | None = 2) -> str:

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from html import escape
 from typing import Any
 
 from numpy.typing import NDArray
@@ -13,6 +12,7 @@ from qpsvm.arrays import Floats
 from qpsvm.certificate import Certificate
 from qpsvm.decision import DecisionRule
 from qpsvm.errors import NoModelError
+from qpsvm.output import html_block
 from qpsvm.problem import Problem
 from qpsvm.status import Status
 from qpsvm.witness import Witness
@@ -114,7 +114,7 @@ class Solution:
         )
 
     def _repr_html_(self) -> str:
-        return f"<pre>{escape(str(self))}</pre>"
+        return html_block(str(self))
 
 
 @dataclass(frozen=True, eq=False)

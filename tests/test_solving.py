@@ -3,6 +3,7 @@
 import csv
 import math
 import pickle
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -145,3 +146,11 @@ def test_a_solution_survives_pickling(problem):
     assert str(copy) == str(solution)
     assert np.array_equal(copy.decision_function(problem.X), values)
     assert_optimal(qpsvm.solve(copy.problem))
+
+
+def test_a_notebook_shows_the_whole_report_and_a_backends_words_as_text(problem):
+    solution, broken = qpsvm.solve(problem), solve_quietly(problem, Canned(OSError("<script>&")))
+    for shown in solution, solution.certificate, broken:
+        assert "".join(ElementTree.fromstring(shown._repr_html_()).itertext()) == str(shown)
+    assert "margin slackness" in str(solution)
+    assert "<script>&" in str(broken)

@@ -79,6 +79,7 @@ def test_an_alpha_above_its_bound_fails_even_if_w_is_right():
     certificate = qpsvm.verify(problem, [0.1, 0.4, 0.25, 0.25])
     assert failed(certificate) - {"gap"} == {"box"}
     assert certificate.conditions["box"].rows == (1,)
+    assert qpsvm.verify(problem, [0.1, 0.4, 0.25, 0.25], b=1e-12).worst_rows == ()
 
 
 def test_an_unbalanced_alpha_fails(best):

@@ -4,21 +4,27 @@ import importlib
 import sys
 from importlib.util import find_spec
 
-from qpsvm.backends.protocol import Backend
+from qpsvm.backends.protocol import Backend, Capabilities
 from qpsvm.errors import how_to_install
 from qpsvm.problem import Problem
 
 _ALWAYS_FITS = 256 << 20
 
 
+def missing_package(capabilities: Capabilities) -> str | None:
+    """Return what must be installed first, and how, if anything must."""
+    for package in (module.partition(".")[0] for module in capabilities.imports):
+        if not sys.modules.get(package) and not find_spec(package):
+            extra = capabilities.extra
+            return f"it needs {package}" + (f". {how_to_install(extra)}" if extra else " installed")
+    return None
+
+
 def refusal(problem: Problem, backend: Backend) -> str | None:
     """Return why the backend cannot take the problem on this machine, if it cannot."""
     capabilities = backend.capabilities
-    if reason := capabilities.unsupported(problem):
+    if reason := capabilities.unsupported(problem) or missing_package(capabilities):
         return reason
-    for package in (module.partition(".")[0] for module in capabilities.imports):
-        if not sys.modules.get(package) and not find_spec(package):
-            return f"it needs {package}. {how_to_install(capabilities.extra)}"
     needed = capabilities.memory(problem) if capabilities.memory else 0
     if needed > _ALWAYS_FITS:
         import psutil

@@ -1,4 +1,4 @@
-"""Native options of the solvers that we adapt: the caller's, over our tuned ones."""
+"""A backend's native options: the caller's, checked, over our tuned ones."""
 
 import difflib
 from collections.abc import Callable, Mapping
@@ -30,7 +30,7 @@ def check_options(backend: str, given: Mapping[str, Any], known: Mapping[str, Ki
         if name not in known:
             guesses = difflib.get_close_matches(str(name), known, 1)
             raise InputError(
-                f"{backend} has no option {name!r}."
+                f"{name!r} is not an option of {backend}."
                 + "".join(f" Did you mean {guess!r}?" for guess in guesses)
                 + f" Its options are: {', '.join(known) or 'none'}."
             )

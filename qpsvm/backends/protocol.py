@@ -6,11 +6,10 @@ import math
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from numbers import Real
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 from qpsvm.arrays import Floats
-from qpsvm.errors import InputError
+from qpsvm.backends.options import POSITIVE, check_options
 from qpsvm.status import Status
 
 if TYPE_CHECKING:
@@ -74,11 +73,7 @@ class Request:
 
     def options_over(self, **defaults: float) -> dict[str, Any]:
         """Return the defaults, replaced by the options given, which must be positive numbers."""
-        for name, value in self.options.items():
-            if name not in defaults:
-                raise InputError(f"Unknown option {name!r}. Choose from: {', '.join(defaults)}.")
-            if not isinstance(value, Real) or not float(value) > 0:
-                raise InputError(f"The option {name} must be a positive number, not {value!r}.")
+        check_options("this backend", self.options, dict.fromkeys(defaults, POSITIVE))
         return defaults | dict(self.options)
 
     def expired(self) -> bool:

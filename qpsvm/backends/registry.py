@@ -11,7 +11,7 @@ from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
 
-from qpsvm.backends.protocol import Backend
+from qpsvm.backends.protocol import Backend, Capabilities
 from qpsvm.errors import InputError
 
 ENTRY_POINT_GROUP = "qpsvm.backends"
@@ -52,8 +52,9 @@ def get_backend(backend: str | Backend) -> Backend:
 
 def _checked(candidate: Any) -> Backend:
     backend = candidate() if isinstance(candidate, type) else candidate
-    if not isinstance(backend, Backend):
+    if not isinstance(backend, Backend) or not isinstance(backend.capabilities, Capabilities):
         raise InputError(
-            f"{candidate!r} is not a backend: it needs a name, capabilities and a solve method."
+            f"{candidate!r} is not a backend: it needs a name, capabilities = "
+            "qpsvm.Capabilities(...), and a method solve(problem, request)."
         )
     return backend

@@ -1,7 +1,6 @@
 """`qpsvm backends`"""
 
 import math
-from importlib.util import find_spec
 from typing import Any
 
 import click
@@ -44,17 +43,17 @@ def backends(as_json: bool) -> None:
 
 def _entry(name: str) -> dict[str, Any]:
     from qpsvm.backends import get_backend
+    from qpsvm.backends.admission import missing_package
 
     try:
         can = get_backend(name).capabilities
     except InputError as error:  # a broken plug-in must not hide the others
         return {"name": name, "available": False, "description": str(error)}
-    available = all(find_spec(module.partition(".")[0]) for module in can.imports)
-    remedy = f'pip install ".[{can.extra}]"' if can.extra else f"it needs {', '.join(can.imports)}"
+    missing = missing_package(can)
     return {
         "name": name,
-        "available": available,
-        "description": can.description + ("" if available else f" (not installed: {remedy})"),
+        "available": not missing,
+        "description": can.description + (f" ({missing})" if missing else ""),
         "kernels": can.kernels,
         "hard_margin": can.hard_margin,
         "stoppable": can.stoppable,

@@ -85,8 +85,19 @@ class Spoilt:
         (Spoilt(spoil_request=lambda r: replace(r, options={})), "unknown option"),
         (Spoilt(spoil_request=lambda r: replace(r, deadline=np.inf)), "deadline"),
         (Spoilt(spoil_request=lambda r: replace(r, start=None)), "warm start"),
+        (Spoilt(spoil_request=lambda r: replace(r, options={"ftoll": 1})), "sparse RBF"),
     ],
 )
 def test_conformance_can_fail(backend, failed):
     with pytest.raises(AssertionError, match=rf"\[{failed}\]"):
         qpsvm.check_backend(backend)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "complaint"),
+    [(lambda a: a.beta, 'test_conformance.py", line'), (lambda a: a.alpha, "Answer, not ndarray")],
+)
+def test_a_crash_is_explained_once_with_its_place(spoil, complaint):
+    with pytest.raises(AssertionError, match=r"\[linear kernel\] \[polynomial kernel\]") as caught:
+        qpsvm.check_backend(Spoilt(spoil))
+    assert complaint in str(caught.value)

@@ -4,6 +4,7 @@ import pytest
 
 import qpsvm
 from tests.cases import CASES, build
+from tests.samples import Canned
 
 PLUGIN = """
 import qpsvm
@@ -39,3 +40,17 @@ def test_a_plugin_is_listed_conforms_and_is_compared(installed):
 def test_a_plugin_that_does_not_load_is_named(installed):
     with pytest.raises(qpsvm.InputError, match="outside_plugin:Missing does not load"):
         qpsvm.solve(build(CASES["xor_quadratic"]), "broken")
+
+
+def test_capabilities_of_another_type_are_refused():
+    backend = Canned(None)
+    backend.capabilities = {"hard_margin": False}
+    with pytest.raises(qpsvm.InputError, match=r"qpsvm\.Capabilities"):
+        qpsvm.solve(build(CASES["xor_quadratic"]), backend)
+
+
+def test_a_missing_package_is_named_without_an_extra_that_does_not_exist():
+    backend = Canned(None)
+    backend.capabilities = qpsvm.Capabilities(imports=("absent_solver.qp",))
+    with pytest.raises(qpsvm.InputError, match=r"it needs absent_solver installed\.$"):
+        qpsvm.solve(build(CASES["xor_quadratic"]), backend)
