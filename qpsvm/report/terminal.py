@@ -31,8 +31,9 @@ def show(blocks: Iterable[Block]) -> None:
             lines = textwrap.fill(block.words, console.width, break_on_hyphens=False)
             console.print(plain(lines, _STYLES[block.tone]))
         elif isinstance(block, Table) and block.rows:
+            padding = 0, int(console.width == _WIDTH), 0, 0  # Without it, 80 columns are enough.
             table = rich.table.Table(
-                box=rich.box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0)
+                box=rich.box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=padding
             )
             for index, title in enumerate(block.header):
                 left = index < block.text_columns
