@@ -1,4 +1,4 @@
-"""Names for the array types that the package passes around."""
+"""The array types that the package passes around."""
 
 from typing import Any, TypeAlias
 
@@ -10,3 +10,7 @@ Indices: TypeAlias = NDArray[np.integer[Any]]
 Mask: TypeAlias = NDArray[np.bool_]
 # A C-ordered float64 array or a SciPy CSR array; SciPy ships no types for the latter.
 Matrix: TypeAlias = Any
+
+
+def dense(matrix: Matrix) -> Floats:
+    return matrix.toarray() if hasattr(matrix, "toarray") else matrix

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from qpsvm.arrays import Floats, Matrix
+from qpsvm.arrays import Floats, Matrix, dense
 from qpsvm.duality import best_intercepts
 from qpsvm.kernels.factor import explicit_width, factor
 from qpsvm.problem import Problem
@@ -40,10 +40,6 @@ def feature_count(problem: Problem) -> int:
 def feature_entries(problem: Problem) -> int:
     """An upper bound on the entries that `features` stores."""
     return problem.X.size if problem.linear else problem.n_rows * feature_count(problem)
-
-
-def dense(matrix: Matrix) -> Floats:
-    return matrix.toarray() if sp.issparse(matrix) else matrix
 
 
 class Primal:

@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 from matplotlib.lines import Line2D
 
-from qpsvm.arrays import Floats
+from qpsvm.arrays import Floats, dense
 from qpsvm.certificate import Category
 from qpsvm.errors import InputError
-from qpsvm.formulations import dense
 from qpsvm.kernels import Precomputed
 from qpsvm.solution import Solution
 

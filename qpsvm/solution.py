@@ -109,9 +109,8 @@ class Solution:
     def __str__(self) -> str:
         by = f"{self.backend} ({self.method})" if self.method else self.backend
         head = f"{self.problem}\n{self.status} by {by} in {self.timings.total:.3g} s"
-        return "\n".join(
-            filter(None, [head, self.message, self.has_answer and str(self.certificate)])
-        )
+        report = str(self.certificate) if self.has_answer else ""
+        return "\n".join(filter(None, [head, self.message, report]))
 
     def _repr_html_(self) -> str:
         return html_block(str(self))

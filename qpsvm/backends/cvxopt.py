@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from qpsvm.arrays import Matrix
+from qpsvm.arrays import Matrix, dense
 from qpsvm.backends.options import COUNT, POSITIVE, SWITCH, in_effect, one_of
 from qpsvm.backends.protocol import Answer, Capabilities, Request
-from qpsvm.formulations import Dual, Form, Primal, dense, feature_count, feature_entries
+from qpsvm.formulations import Dual, Form, Primal, feature_count, feature_entries
 from qpsvm.problem import Problem
 from qpsvm.status import Status
 

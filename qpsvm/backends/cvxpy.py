@@ -77,7 +77,8 @@ class _Session:
         x = cp.Variable()
         try:
             model = cp.Problem(cp.Minimize(x**2), [x >= 1])
-            self._call(model, *model.get_problem_data(self.solver)[:2], self.options)
+            data, chain, _ = model.get_problem_data(self.solver)
+            self._call(model, data, chain, self.options)
         except Exception as error:
             raise InputError(
                 f"cvxpy refuses the options {dict(self.request.options)}: {error} "
@@ -142,7 +143,7 @@ def _solve_standard(qp: Form, session: _Session) -> Point:
     ]
     session.minimise(quadratic / 2 + qp.q @ x, [*inequalities, *equalities, *box])
     z, nu = (np.ravel(rows[0].dual_value) if rows else None for rows in (inequalities, equalities))
-    return qp.read(x.value, z, nu)
+    return qp.read(np.asarray(x.value), z, nu)
 
 
 def _has_thin_root(problem: Problem) -> bool:
@@ -164,10 +165,11 @@ def _solve_hinge(problem: Problem, session: _Session) -> Point:
     ladder = (np.full(len(y), C) for C in np.logspace(2, 16, 8))
     for bounds in ladder if problem.hard_margin else [problem.bounds]:
         session.minimise(cp.sum_squares(w) / 2 + bounds @ losses, [])
-        alpha = alpha_from_kkt(phi, y, bounds, w.value, float(b.value))
+        weights, intercept = np.asarray(w.value), np.asarray(b.value).item()
+        alpha = alpha_from_kkt(phi, y, bounds, weights, intercept)
         if (2 * alpha < bounds).all() or session.request.expired():
             break
-    return Point(alpha, float(b.value), w.value if problem.linear else None)
+    return Point(alpha, intercept, weights if problem.linear else None)
 
 
 @dataclass(frozen=True)

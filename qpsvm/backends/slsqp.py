@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from qpsvm.arrays import Floats
+from qpsvm.arrays import Floats, dense
 from qpsvm.backends.options import COUNT, POSITIVE, SWITCH, in_effect
 from qpsvm.backends.protocol import Answer, Capabilities, Request
-from qpsvm.formulations import Dual, Form, Primal, dense, feature_count
+from qpsvm.formulations import Dual, Form, Primal, feature_count
 from qpsvm.machine.threads import serial_blas
 from qpsvm.problem import Problem
 from qpsvm.status import Status
@@ -42,7 +42,7 @@ class Slsqp:
 
         def objective(x: Floats) -> tuple[float, Floats]:
             curvature = P @ x
-            return x @ (curvature / 2 + qp.q), curvature + qp.q
+            return float(x @ (curvature / 2 + qp.q)), curvature + qp.q
 
         def after_step(intermediate_result: Any) -> None:  # SciPy goes by this parameter's name.
             nonlocal iterations

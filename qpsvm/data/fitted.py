@@ -3,8 +3,8 @@
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
+from qpsvm.arrays import dense
 from qpsvm.certificate import Certificate
 from qpsvm.data.vectors import holds_vectors
 from qpsvm.errors import InputError
@@ -34,10 +34,9 @@ def verify_svc(
         weights = problem.sample_weight * svc.class_weight_[(problem.y > 0).astype(int)]
         problem = Problem(problem.X, y, svc.C, problem.kernel, weights)
 
-    coefficients = svc.dual_coef_.toarray() if sparse.issparse(svc.dual_coef_) else svc.dual_coef_
     rows = _support_rows(svc, problem)
     alpha = np.zeros(problem.n_rows)
-    alpha[rows] = coefficients[0] * problem.y[rows]
+    alpha[rows] = dense(svc.dual_coef_)[0] * problem.y[rows]
     return verify(problem, alpha, b=svc.intercept_[0], tol=tol)
 
 

@@ -8,9 +8,9 @@ from scipy import sparse
 
 from qpsvm.arrays import Floats, Matrix
 from qpsvm.errors import InputError
+from qpsvm.machine.settings import settings
 
 SCALINGS = ("none", "standard", "log")
-MAX_DENSIFIED_BYTES = 256 * 2**20
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,10 +98,10 @@ def _densify(X: Matrix) -> Floats:
     if not sparse.issparse(X):
         return X
     size = 8 * X.shape[0] * X.shape[1]
-    if size > MAX_DENSIFIED_BYTES:
+    if size > settings().memory_bytes:
         raise InputError(
             f"The standard scaling would turn this sparse {X.shape[0]:,} × {X.shape[1]:,} matrix "
-            f"into {size >> 20:,} MB of dense values; the limit is {MAX_DENSIFIED_BYTES >> 20} MB. "
-            "Use the scaling log or none, which keep it sparse."
+            f"into {size >> 20:,} MB of dense values; the budget is {settings().memory_mb} MB. "
+            "Use the scaling log or none, which keep it sparse, or raise QPSVM_MEMORY_MB."
         )
     return X.toarray()

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from qpsvm.arrays import Floats, Indices, Matrix
+from qpsvm.arrays import Floats, Indices, Matrix, dense
 from qpsvm.data import cells
 from qpsvm.data.wording import listing, quote
 from qpsvm.errors import InputError
@@ -48,8 +48,7 @@ class Table:
     def column(self, index: int) -> NDArray[Any]:
         if index in self.text:
             return self.text[index]
-        column = self.values[:, [index]]
-        return (column.toarray() if sparse.issparse(column) else column).ravel()
+        return dense(self.values[:, [index]]).ravel()
 
     def column_place(self, index: int) -> str:
         name = self.names[index] if self.names else ""

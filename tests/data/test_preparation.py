@@ -4,6 +4,7 @@ from scipy import sparse
 
 from qpsvm import InputError, load_spambase
 from qpsvm.data import Scaling, load_dataset, prepare
+from tests.samples import configured
 
 
 def test_spambase_is_whole():
@@ -52,3 +53,11 @@ def test_log_scaling_keeps_sparsity_and_refuses_what_it_cannot_take():
 def test_bad_options(options):
     with pytest.raises(InputError):
         load_spambase(**options)
+
+
+def test_sparse_data_is_made_dense_only_within_the_memory_budget():
+    X = sparse.eye_array(600, format="csr")
+    with configured(memory_mb=2), pytest.raises(InputError, match="QPSVM_MEMORY_MB"):
+        Scaling.fit("standard", X)
+    with configured(memory_mb=3):
+        assert Scaling.fit("standard", X).apply(X).std(axis=0) == pytest.approx(np.ones(600))

@@ -16,8 +16,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import qpsvm
+from qpsvm.arrays import dense
 from qpsvm.estimator.training import pair_violation
-from qpsvm.formulations import dense
 
 IRIS = load_iris(return_X_y=True)
 
