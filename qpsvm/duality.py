@@ -26,13 +26,14 @@ def best_intercepts(scores: Floats, y: Floats, bounds: Floats) -> tuple[float, f
     For a hard margin it holds the b that keep every margin at 1 or more. If there is none, it
     shrinks to the b that comes nearest.
     """
-    used = bounds > 0
-    kinks, positive, bounds = (y - scores)[used], y[used] > 0, bounds[used]
+    kinks, positive = y - scores, y > 0
+    if not bounds.all():
+        kinks, positive, bounds = kinks[bounds > 0], positive[bounds > 0], bounds[bounds > 0]
     if np.isinf(bounds[0]):
         low, high = float(kinks[positive].max()), float(kinks[~positive].min())
         return (low, high) if low <= high else ((low + high) / 2,) * 2
     if bounds.min() == bounds.max():
-        count = int(positive.sum())
+        count = np.count_nonzero(positive)
         kinks.partition(count)
         return float(kinks[:count].max()), float(kinks[count])
     order = kinks.argsort()

@@ -75,13 +75,22 @@ def as_vector(values: Any, name: str, length: int, per: str = "rows of X") -> Fl
     return vector
 
 
+def _distinct(labels: NDArray[Any]) -> NDArray[Any]:
+    """`np.unique`, which is slow to find that there are only two numbers."""
+    if labels.dtype.kind in "biuf" and len(labels):
+        low, high = labels.min(), labels.max()
+        if ((labels == low) ^ (labels == high)).all():
+            return np.array([low, high])
+    return np.unique(labels)
+
+
 def as_labels(y: Any, n_rows: int) -> tuple[NDArray[Any], Floats]:
     """Return the two labels in sorted order, and y as -1 for the first and +1 for the second."""
     labels = _one_per(np.asarray(y), "y", n_rows, "rows of X")
     if labels.dtype.kind == "f":
         _refuse_non_finite(labels, "y")
     try:
-        classes = np.unique(labels)
+        classes = _distinct(labels)
         if labels.dtype.kind == "O" and any(label is None or label != label for label in classes):
             raise TypeError
     except TypeError:
@@ -94,7 +103,7 @@ def as_labels(y: Any, n_rows: int) -> tuple[NDArray[Any], Floats]:
         count = "only one class" if len(classes) == 1 else f"{len(classes)} classes"
         remedy = " Set one class against the rest, or use qpsvm.SVC." * (len(classes) > 2)
         raise InputError(f"y must have exactly two classes, but has {count} ({shown}).{remedy}")
-    return classes, np.where(labels == classes[1], 1.0, -1.0)
+    return classes, 2.0 * (labels == classes[1]) - 1
 
 
 def as_positive(value: Any, name: str, remedy: str = "") -> float:

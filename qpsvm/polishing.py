@@ -9,6 +9,7 @@ from qpsvm.arrays import Floats, Indices
 from qpsvm.certificate import Certificate
 from qpsvm.duality import EPS, feasible_alpha, on_bounds
 from qpsvm.kernels.extended import extended_product
+from qpsvm.kernels.points import take_rows
 from qpsvm.problem import Problem
 from qpsvm.subproblem import Subproblem, block_capacity, move, signed_box
 from qpsvm.verification import certify
@@ -64,7 +65,7 @@ def _refine(
         return None
     if problem.linear:
         w = gram.combine(beta) if w is None else w
-        near = gram.X[rows]
+        near = take_rows(gram.X, rows)
         scores, noise = near @ w, EPS * (abs(near) @ abs(w))
     elif latest.extended_precision:
         scores, _, sizes = extended_product(gram, beta, rows)
@@ -76,7 +77,7 @@ def _refine(
     # A row that rounding leaves inside the margin costs C - alpha, and one outside only alpha.
     cheaper_outside = problem.bounds[rows] > 4 * alpha[rows]
     t = y[rows] * (1 + caution * noise * cheaper_outside) - scores - latest.centred_b
-    low, high = (side[rows] for side in signed_box(problem))
+    low, high = signed_box(y[rows], problem.bounds[rows])
     K, near_beta = gram.padded_block(rows, rows, shared=len(rows)), beta[rows]
     local = Subproblem(K, t, low - near_beta, high - near_beta, np.zeros(len(rows)))
     solve_subproblem(local, float(noise.min()), stop)

@@ -24,8 +24,9 @@ from qpsvm.kernels.validity import (
 class Problem:
     """Minimise |w|^2/2 + sum of bounds[i] * max(0, 1 - y[i] f(x_i)), with f = w.phi + b.
 
-    X is an array, a data frame or a SciPy sparse matrix, and is copied. y has any two labels, of
-    which the later in sorted order is positive. `C=math.inf` is the hard margin.
+    X is an array, a data frame or a SciPy sparse matrix. y has any two labels, of which the later
+    in sorted order is positive. `C=math.inf` is the hard margin. With `copy=False`, an X that is
+    already a float64 array in C order is kept, and becomes read-only.
     """
 
     X: Matrix
@@ -45,6 +46,8 @@ class Problem:
         C: float = 1.0,
         kernel: Kernel | None = None,
         sample_weight: Any = None,
+        *,
+        copy: bool = True,
     ) -> None:
         kernel = Linear() if kernel is None else kernel
         if not isinstance(kernel, Kernel):
@@ -52,13 +55,13 @@ class Problem:
                 f"kernel must be qpsvm.Linear(), Polynomial(...), RBF(...) or Precomputed(), "
                 f"not {kernel!r}."
             )
-        matrix = as_matrix(X, copy=True)
+        matrix = as_matrix(X, copy)
         classes, signs = as_labels(y, matrix.shape[0])
         weights = _checked_weights(sample_weight, signs, classes)
         if isinstance(kernel, Precomputed):
             matrix = checked_gram_matrix(matrix, X)
         kernel = with_numeric_gamma(kernel, matrix, weights)
-        gram = Gram(matrix, kernel, np.flatnonzero(weights))
+        gram = Gram(matrix, kernel, (weights > 0).nonzero()[0])
         check_range(gram)
         self._set(X=matrix, y=signs, classes=classes, kernel=kernel, sample_weight=weights)
         self._set(feature_names=column_names(X), gram=gram, **_penalty(C, weights, gram))
@@ -120,7 +123,7 @@ def _checked_weights(sample_weight: Any, y: Floats, classes: NDArray[Any]) -> Fl
             f"sample_weight is negative ({weights[row]:g}) in row {row}. Weights must be 0 or more."
         )
     for sign, label in zip((-1, 1), classes.tolist(), strict=True):
-        if not weights[y == sign].any():
+        if not weights[row] and not weights[y == sign].any():
             raise InputError(
                 f"Every row of class {label!r} has a sample_weight of zero, which leaves only one "
                 "class. Give both classes some weight."

@@ -11,8 +11,9 @@ from dataclasses import replace
 import numpy as np
 
 from qpsvm.arrays import Floats, Indices
-from qpsvm.kernels import Linear, Polynomial, Precomputed
+from qpsvm.kernels import Linear, Polynomial
 from qpsvm.kernels.gram import Gram
+from qpsvm.kernels.points import restricted
 from qpsvm.problem import Problem
 
 _LEAST_MERGED_SHARE = 0.15  # merging fewer rows does not pay for the copy of X
@@ -24,15 +25,12 @@ class Reformulation:
 
     def __init__(self, original: Problem, merge_duplicates: bool = False) -> None:
         self.original = original
-        self._used = np.flatnonzero(original.bounds)
+        self._used = (original.bounds > 0).nonzero()[0]
         self._kept, self._groups = self._used, None
         if merge_duplicates:
             self._group_equal_rows()
         gram, kernel = original.gram, original.kernel
-        X = gram.X
-        if len(self._kept) < original.n_rows:
-            precomputed = isinstance(kernel, Precomputed)
-            X = X[np.ix_(self._kept, self._kept)] if precomputed else X[self._kept]
+        X = gram.X if len(self._kept) == original.n_rows else restricted(gram.X, kernel, self._kept)
 
         # K becomes K * factor^degree, near 1 on a typical row, and alpha changes inversely.
         typical = float(gram.diagonal[self._kept].mean())
@@ -61,10 +59,13 @@ class Reformulation:
 
     def _group_equal_rows(self) -> None:
         used, original = self._used, self.original
-        keys = 2 * original.gram.points.first_copy[used] + (original.y[used] > 0)
+        first = original.gram.points.first_copy
+        if np.count_nonzero(first != original.gram.all_rows) <= _LEAST_MERGED_SHARE * len(used):
+            return
+        keys = 2 * first[used] + (original.y[used] > 0)
         leader = np.full(2 * original.n_rows, -1)
         leader[keys[::-1]] = used[::-1]
-        kept = used[leader[keys] == used]
+        kept = used.compress(leader[keys] == used)
         if len(kept) < (1 - _LEAST_MERGED_SHARE) * len(used):
             position = np.empty(original.n_rows, np.int64)
             position[kept] = np.arange(len(kept))

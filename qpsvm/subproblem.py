@@ -12,12 +12,13 @@ import numpy as np
 from qpsvm.arrays import Floats, Mask
 from qpsvm.machine.jit import Doubles, DoublesOut, compiled, subroutine
 from qpsvm.machine.settings import settings
-from qpsvm.problem import Problem
+
+BARRIER = 1e300  # added to t where a row cannot move, which spares a loop its branches
 
 
-def signed_box(problem: Problem) -> tuple[Floats, Floats]:
+def signed_box(y: Floats, bounds: Floats) -> tuple[Floats, Floats]:
     """Return the least and the greatest beta of each row."""
-    signed = problem.y * problem.bounds
+    signed = y * bounds
     return np.minimum(signed, 0), np.maximum(signed, 0)
 
 
@@ -29,10 +30,10 @@ def block_capacity(itemsize: int) -> int:
 @compiled
 def extremes(t: Doubles, beta: Doubles, low: Doubles, high: Doubles) -> tuple[float, float]:
     """Return the largest t that can rise and the least that can fall."""
-    top, bottom = -np.inf, np.inf
+    top, bottom = -BARRIER, BARRIER
     for i in range(len(t)):
-        top = max(top, t[i] if beta[i] < high[i] else -np.inf)
-        bottom = min(bottom, t[i] if beta[i] > low[i] else np.inf)
+        top = max(top, t[i] - BARRIER * (beta[i] >= high[i]))
+        bottom = min(bottom, t[i] + BARRIER * (beta[i] <= low[i]))
     return top, bottom
 
 

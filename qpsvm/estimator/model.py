@@ -26,8 +26,9 @@ class PairwiseModel:
         self.first, self.second = np.array(list(combinations(range(n_classes), 2))).T
         dual = np.zeros((n_classes - 1, len(labels)))
         for i, j, fit in zip(self.first, self.second, fits, strict=True):
-            y, alpha = fit.certificate.y, fit.certificate.alpha
-            dual[np.where(y < 0, j - 1, i), fit.rows] = 0 - y * alpha
+            support = (fit.certificate.alpha != 0).nonzero()[0]
+            y, alpha = fit.certificate.y[support], fit.certificate.alpha[support]
+            dual[np.where(y < 0, j - 1, i), fit.rows[support]] = -y * alpha
         used = np.flatnonzero(dual.any(axis=0))
         self.support = used[np.argsort(labels[used], kind="stable")]
         self.counts = np.bincount(labels[used], minlength=n_classes)

@@ -1,7 +1,7 @@
 """One against one: a certified binary problem for each pair of classes."""
 
-import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import combinations
 from typing import Any
 
@@ -11,14 +11,17 @@ from qpsvm.arrays import Floats, Indices, Matrix
 from qpsvm.backends import Backend
 from qpsvm.certificate import Certificate
 from qpsvm.errors import InputError, NoModelError
-from qpsvm.kernels import Kernel, Precomputed
+from qpsvm.kernels import Kernel
+from qpsvm.kernels.points import restricted
 from qpsvm.machine.threads import map_shared, serial_blas
 from qpsvm.problem import Problem
 from qpsvm.solution import Solution
 from qpsvm.solving import attempt
+from qpsvm.subproblem import extremes, signed_box
 from qpsvm.verification import certify
 
 _THREAD_SAFE = "auto", "smo", "ipm"
+_LEAST_SHARED_WORK = 2e8  # Threads that fit smaller pairs mostly wait for the GIL.
 _TIGHTER_GAPS = 1e-10, 1e-12, 1e-14
 
 
@@ -35,12 +38,9 @@ class PairFit:
 
 def pair_violation(certificate: Certificate) -> float:
     """LIBSVM's stopping measure: the KKT violation of the worst pair of rows, in margin units."""
-    y, alpha = certificate.y, certificate.alpha
-    errors = y * (1 - certificate.margins)
-    can_grow, can_shrink, positive = alpha < certificate.bounds, alpha > 0, y > 0
-    highest = errors.max(where=np.where(positive, can_grow, can_shrink), initial=-math.inf)
-    lowest = errors.min(where=np.where(positive, can_shrink, can_grow), initial=math.inf)
-    return float(highest - lowest)
+    y, box = certificate.y, signed_box(certificate.y, certificate.bounds)
+    top, bottom = extremes(y * (1 - certificate.margins), y * certificate.alpha, *box)
+    return top - bottom
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,20 +55,25 @@ class Training:
     tol: float
     gap_tol: float
 
+    @cached_property
+    def _members(self) -> list[Indices]:
+        return [np.flatnonzero(self.labels == label) for label in range(len(self.classes))]
+
     def fit_pairs(self) -> list[PairFit]:
         """In the order (0, 1), (0, 2), ..., (1, 2), ..."""
         pairs = list(combinations(range(len(self.classes)), 2))
-        if len(pairs) == 1 or self.backend.name not in _THREAD_SAFE:
+        if self.backend.name not in _THREAD_SAFE:
             return list(map(self._fit_pair, pairs))
+        work = (2 * len(self.labels) / len(self.classes)) ** 2 * (self.X.size / len(self.labels))
         with serial_blas():
+            if len(pairs) == 1 or work < _LEAST_SHARED_WORK:
+                return list(map(self._fit_pair, pairs))
             return map_shared(self._fit_pair, pairs)
 
     def _fit_pair(self, pair: tuple[int, int]) -> PairFit:
-        rows = np.flatnonzero((self.labels == pair[0]) | (self.labels == pair[1]))
-        X = self.X
-        if len(rows) < len(self.labels):
-            X = X[np.ix_(rows, rows)] if isinstance(self.kernel, Precomputed) else X[rows]
-        problem = Problem(X, self.labels[rows], self.C, self.kernel, self.weights[rows])
+        rows = np.sort(np.concatenate([self._members[label] for label in pair]), kind="stable")
+        X, y = restricted(self.X, self.kernel, rows), self.labels[rows] == pair[1]
+        problem = Problem(X, y, self.C, self.kernel, self.weights[rows], copy=False)
         solution = attempt(problem, self.backend, self.gap_tol)
         place = f"Classes {self.classes[pair[0]]!r} and {self.classes[pair[1]]!r}"
         if witness := solution.witness:

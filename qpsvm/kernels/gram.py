@@ -97,7 +97,7 @@ class Gram:
             return self.X @ self.combine(coefficients)
         first = self.points.first_copy
         merged = np.bincount(first, coefficients, len(first))
-        sources = merged.nonzero()[0]
+        sources = (merged != 0).nonzero()[0]
         rows = np.concatenate([sources, ((first == self.all_rows) & (merged == 0)).nonzero()[0]])
         values = np.empty(len(first))
         values[rows] = self.times(rows, sources, merged[sources], shared=len(sources))

@@ -25,7 +25,7 @@ _LEAST_THINNED = 200, 12  # rows and columns
 _LEAST_EXPANDED = 24  # features
 # Work is counted in multiply-adds.
 _KERNEL_FUNCTION_WORK = 16
-_WORK_PER_THREAD = 4_000_000  # less than this is done before a helper would wake
+_WORK_PER_THREAD = 20_000_000  # less than this is done before a helper would wake
 _WORK_PER_CALL = 8_000_000_000  # Ctrl-C is heard between calls
 _LEAST_MIRRORED_WORK = 2_000_000
 _MOST_GROUPS = 32

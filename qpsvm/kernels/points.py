@@ -7,10 +7,20 @@ import numpy as np
 import scipy.sparse as sp
 
 from qpsvm.arrays import Floats, Indices, Matrix
+from qpsvm.kernels.kinds import Kernel, Precomputed
 from qpsvm.machine.jit import Doubles, DoublesOut, Ints, Longs, LongsOut, compiled_reordering
 
 _SAMPLE_ROWS = 32
 _NO_COLUMNS, _NO_STARTS = np.zeros(0, np.int32), np.zeros(0, np.int64)
+
+
+def take_rows(X: Matrix, rows: Indices) -> Matrix:
+    return X.take(rows, axis=0) if isinstance(X, np.ndarray) else X[rows]  # `take` is the quicker.
+
+
+def restricted(X: Matrix, kernel: Kernel, rows: Indices) -> Matrix:
+    """Return the X of the problem that has only these rows."""
+    return X[np.ix_(rows, rows)] if isinstance(kernel, Precomputed) else take_rows(X, rows)
 
 
 def sample_of(X: Matrix, rows: Indices) -> Matrix:

@@ -10,6 +10,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import copy_context
 from functools import cache
 from typing import Any, TypeVar
 
@@ -49,7 +50,9 @@ def share(work: Callable[[], object], most_threads: int) -> None:
     if helpers < 1 or getattr(_sharing, "busy", False):
         work()
         return
-    futures = [_pool(os.getpid(), threads - 1).submit(_alone, work) for _ in range(helpers)]
+    pool = _pool(os.getpid(), threads - 1)
+    # The context carries NumPy's error state.
+    futures = [pool.submit(copy_context().run, _alone, work) for _ in range(helpers)]
     _alone(work)
     for future in futures:
         if not future.cancel():

@@ -98,7 +98,7 @@ class Search:
         self.state.dual = float(self.beta @ (y + self.t) / 2)
 
     def _times(self, rows: Indices, coefficients: Floats, dtype: Any) -> Floats:
-        sources = coefficients.nonzero()[0]
+        sources = (coefficients != 0).nonzero()[0]
         return self.products.times(rows, sources, coefficients[sources], dtype)
 
     def _rounding(self, survey: Survey) -> float:
@@ -139,8 +139,8 @@ class Search:
             clearance, n_far = state.clearances(active, survey.level, far)
             if n_far > max(200, len(active) / 4):
                 is_near = clearance <= far
-                parked.append((active[~is_near], self.beta.copy()))
-                active, clearance = active[is_near], clearance[is_near]
+                parked.append((active.compress(~is_near), self.beta.copy()))
+                active, clearance = active.compress(is_near), clearance.compress(is_near)
             dual = state.dual
             if not self._round(active, clearance, survey, target) and single:
                 return False
@@ -164,14 +164,16 @@ class Search:
     def _round(self, active: Indices, clearance: Floats, survey: Survey, target: float) -> bool:
         """Solve one block and update t. Return whether pair steps were enough."""
         capacity = min(block_capacity(np.dtype(self.dtype).itemsize), TAG_LIMIT - 64)
-        new_rows = max(min(_NEW_ROWS, 150 + len(active) // 8), survey.n_free // 3)
+        new_rows = max(min(_NEW_ROWS, 100 + len(active) // 9), survey.n_free // 3)
         size, rows, others = min(survey.n_free + new_rows, capacity), active, active[:0]
         if len(active) > min(1.25 * size + 100, capacity):
             split = self.state.working_set(active, clearance, survey, size, self.products.caches)
             rows, others = split
         mixed = self._mixes(len(rows))
         if len(others):
-            target = max(target, _BLOCK_REDUCTION * survey.violation)
+            # The fewer rows are left out, the less of a thorough solve they can undo.
+            reduction = min(max(0.08, len(others) / 15_000), _BLOCK_REDUCTION)
+            target = max(target, reduction * survey.violation)
         elif not survey.spread:  # At beta = 0 the target has no scale yet.
             target = _COARSE
         elif mixed:  # An early stop lets the rows that stay on their bounds be parked.

@@ -20,7 +20,7 @@ from qpsvm.machine.jit import (
     subroutine,
 )
 from qpsvm.problem import Problem
-from qpsvm.subproblem import Subproblem, moved, signed_box
+from qpsvm.subproblem import BARRIER, Subproblem, moved, signed_box
 
 _T, _BETA, _LOW, _HIGH, _DIAGONAL = range(5)
 _BINS = 64
@@ -55,12 +55,12 @@ def _survey(lines: DoubleMatrixOut, rows: Longs) -> tuple[Any, ...]:
     for row in rows:
         i = np.uint64(row)
         rises, falls = beta[i] < high[i], beta[i] > low[i]
-        if rises & (t[i] > top):
-            top, top_row = t[i], row
-        if falls & (t[i] < bottom):
-            bottom, bottom_row = t[i], row
-        if rises & falls:
-            n_free, free_width = n_free + 1, free_width + high[i] - low[i]
+        if t[i] - BARRIER * (not rises) > top:
+            top, top_row = t[i] - BARRIER * (not rises), row
+        if t[i] + BARRIER * (not falls) < bottom:
+            bottom, bottom_row = t[i] + BARRIER * (not falls), row
+        n_free += rises & falls
+        free_width += min(high[i] - low[i], BARRIER) * (rises & falls)
         value = 2.0 * (high[i] > 0) - 1 - t[i]
         most, least = max(most, value), min(least, value)
         square += beta[i] ** 2 * lines[_DIAGONAL, i]
@@ -73,8 +73,8 @@ def _measure(lines: DoubleMatrix, rows: Longs, level: float, far: float, out: Do
     for k in range(len(rows)):
         i = np.uint64(rows[k])
         lead, beta = lines[_T, i] - level, lines[_BETA, i]
-        rising = -lead + 1e300 * (beta >= lines[_HIGH, i])
-        out[k] = min(rising, lead + 1e300 * (beta <= lines[_LOW, i]))
+        rising = -lead + BARRIER * (beta >= lines[_HIGH, i])
+        out[k] = min(rising, lead + BARRIER * (beta <= lines[_LOW, i]))
         n_far += out[k] > far
     return n_far
 
@@ -156,7 +156,9 @@ def _commit(lines: DoubleMatrixOut, rows: Longs, level: float, t: Doubles, step:
 class State:
     def __init__(self, problem: Problem) -> None:
         zeros = np.zeros(problem.n_rows)
-        self._lines = np.array([problem.y, zeros, *signed_box(problem), problem.gram.diagonal])
+        self._lines = np.array(
+            [problem.y, zeros, *signed_box(problem.y, problem.bounds), problem.gram.diagonal]
+        )
         self.t, self.beta = self._lines[_T], self._lines[_BETA]
         self.dual = 0.0
 
