@@ -135,7 +135,7 @@ class Comparison(Agreement):
 
     def _summary_row(self, name: str) -> dict[str, Any]:
         entry, solution = self.entries[name], self.solutions.get(name)
-        row = {"backend": name, "status": str(entry.status), "reason": entry.reason}
+        row: dict[str, Any] = {"backend": name, "status": str(entry.status), "reason": entry.reason}
         if solution:
             row |= {"solver_status": solution.solver_status, "seconds": solution.timings.total}
             row |= {"objective": solution.objective, "gap": solution.gap}
@@ -169,7 +169,7 @@ def _listed(names: Iterable[str]) -> str:
 
 
 def _grid(rows: list[dict[str, str]]) -> list[list[str]]:
-    header = list(max(rows, key=len))
+    header = [*max(rows, key=len).keys()]
     return [header, *([row.get(column, "") for column in header] for row in rows)]
 
 
