@@ -53,7 +53,7 @@ def one_problem(results: Results, problem: Judgement) -> list[Block]:
             cells = [Text(d.cell, _TONES[d.verdict]) for d in found]
             rows.append([pair, Text(worst, _TONES[worst]), *cells])
         quantities = [d.quantity for d in max(pairs.values(), key=len)]
-        width = 2 + len(quantities)  # A pair has only its objective if no hard margin exists.
+        width = 2 + len(quantities)  # A pair with an infeasible answer has only its objective.
         rows = [row + [""] * (width - len(row)) for row in rows]
         blocks.append(Table("", ["pair", "verdict", *quantities], rows, 2))
     infeasible = runs["status"] == Status.INFEASIBLE
