@@ -6,7 +6,9 @@ has the sum of their bounds. No feature changes its size relative to another.
 """
 
 import math
+from copy import copy
 from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -47,15 +49,21 @@ class Reformulation:
 
         if X is not gram.X or kernel is not gram.kernel:
             gram = Gram(X, kernel, centre=False)
+        weights, y = self._summed(original.sample_weight), original.y[self._kept]
         self.problem = original.derived(
-            X=X,
-            y=original.y[self._kept],
-            C=original.C / self._alpha_unit,
-            kernel=kernel,
-            sample_weight=self._summed(original.sample_weight),
-            bounds=self._summed(original.bounds) / self._alpha_unit,
-            gram=gram,
+            X=X, y=y, kernel=kernel, sample_weight=weights, gram=gram, **self._penalty()
         )
+
+    def _penalty(self) -> dict[str, Any]:
+        original, unit = self.original, self._alpha_unit
+        return {"C": original.C / unit, "bounds": self._summed(original.bounds) / unit}
+
+    def at(self, original: Problem) -> Self:
+        """The same changes, for a problem that differs only in C."""
+        other = copy(self)
+        other.original = original
+        other.problem = self.problem.derived(**other._penalty())
+        return other
 
     def _group_equal_rows(self) -> None:
         used, original = self._used, self.original

@@ -88,6 +88,7 @@ class Run:
         tol: float,
         time_limit: float | None,
         callback: Callable[[Progress], object] | None = None,
+        change: Reformulation | None = None,
     ) -> None:
         check_is_problem(problem, " Build one with qpsvm.Problem(X, y, C, kernel).")
         self.problem, self.backend, self.callback = problem, get_backend(backend), callback
@@ -98,7 +99,7 @@ class Run:
         self.request = Request(as_tolerance(tol), deadline=time.monotonic() + allowed)
         self.seconds = dict.fromkeys(vars(Timings()), 0.0)
         self.lap_began = time.perf_counter()
-        self.change = Reformulation(problem, self.backend.capabilities.merge_duplicates)
+        self.change = change or Reformulation(problem, self.backend.capabilities.merge_duplicates)
         self.witness: Witness | None = None
         self.callback_error: Exception | None = None
         self._lap("build")
@@ -108,7 +109,10 @@ class Run:
         if step:
             self.seconds[step] += self.lap_began - began
 
-    def ask_backend(self, start: Any, options: Mapping[str, Any] | None) -> Answer:
+    def ask_backend(
+        self, start: Any, options: Mapping[str, Any] | None = None, earlier: Answer | None = None
+    ) -> Answer:
+        """`earlier` is the backend's answer at a somewhat smaller C."""
         if start is not None:
             start = self._inner_start(as_vector(start, "start", self.problem.n_rows))
         if self.problem.hard_margin:
@@ -117,7 +121,8 @@ class Run:
                 return self._no_answer("not run")
         report = self._report if self.callback else None
         self.request = replace(self.request, start=start, callback=report, options=options or {})
-        return self._guarded(lambda: self.backend.solve(self.change.problem, self.request))
+        solver = (earlier and earlier.resume) or self.backend.solve
+        return self._guarded(lambda: solver(self.change.problem, self.request))
 
     def _inner_start(self, alpha: Floats) -> Floats:
         return self.change.inner_alpha(feasible_alpha(alpha, self.problem.y, self.problem.bounds))
@@ -134,7 +139,19 @@ class Run:
         self._lap("solve")
         self.seconds["solve"] -= answer.build_seconds
         self.seconds["build"] += answer.build_seconds
-        return answer
+        try:
+            return self._checked(answer)
+        except InputError as error:
+            return self._no_answer(f"{answer.solver_status} (unusable answer: {error})")
+
+    def _checked(self, answer: Answer) -> Answer:
+        """Return a copy whose numbers are finite and of the right shapes."""
+        inner, w, b = self.change.problem, answer.w, answer.b
+        alpha = as_vector(answer.alpha, "alpha", inner.n_rows)
+        if w is not None:
+            w = as_vector(w, "w", inner.n_features, "features") if inner.linear else None
+        b = None if b is None else float(as_vector([b], "b", 1)[0])
+        return replace(answer, alpha=alpha, b=b, w=w)
 
     def _no_answer(self, reason: str) -> Answer:
         alpha = np.zeros(self.change.problem.n_rows)
@@ -145,7 +162,9 @@ class Run:
         self._lap("solve")
         kept = replace(answer, alpha=np.array(answer.alpha))
         progress = Progress(
-            answer.iterations or 0, self.seconds["solve"], lambda: self._certify(kept)
+            answer.iterations or 0,
+            self.seconds["solve"],
+            lambda: self._certify(self._checked(kept)),
         )
         try:
             self.callback(progress)
@@ -154,13 +173,9 @@ class Run:
             raise
         self._lap(None)
 
-    def _certify(self, answer: Answer) -> Certificate:
-        inner, w, b = self.change.problem, answer.w, answer.b
-        alpha = self.change.outer_alpha(as_vector(answer.alpha, "alpha", inner.n_rows))
-        if w is not None:
-            w = as_vector(w, "w", inner.n_features, "features") if inner.linear else None
-        b = None if b is None else float(as_vector([b], "b", 1)[0])
-        return certify(self.problem, alpha, b, self.change.outer_w(w), self.request.tol)
+    def _certify(self, answer: Answer, scores: Floats | None = None) -> Certificate:
+        alpha, w = self.change.outer_alpha(answer.alpha), self.change.outer_w(answer.w)
+        return certify(self.problem, alpha, answer.b, w, self.request.tol, scores=scores)
 
     def _seek_witness(self, most_rank: int | None) -> None:
         with serial_blas():
@@ -170,8 +185,9 @@ class Run:
                 self.witness = witness if witness.ok else None
         self._lap("verify")
 
-    def conclude(self, answer: Answer, polish: bool) -> Solution:
-        first, retry = self._judge(answer, polish), answer.retry
+    def conclude(self, answer: Answer, polish: bool, scores: Floats | None = None) -> Solution:
+        """`scores` are as in `certify`."""
+        first, retry = self._judge(answer, polish, scores), answer.retry
         unfinished = first.status in (Status.INACCURATE, Status.ITERATION_LIMIT)
         if not unfinished or not retry or self.request.options or self.request.expired():
             return first
@@ -179,14 +195,10 @@ class Run:
         improved = second.witness or no_worse(second.certificate, first.certificate)
         return second if improved and second.status is not Status.FAILED else first
 
-    def _judge(self, answer: Answer, polish: bool) -> Solution:
+    def _judge(self, answer: Answer, polish: bool, scores: Floats | None = None) -> Solution:
         self._lap(None)
         with serial_blas(), np.errstate(all="ignore"):  # What overflows fails its checks.
-            try:
-                own = best = self._certify(answer)
-            except InputError as error:
-                answer = self._no_answer(f"{answer.solver_status} (unusable answer: {error})")
-                own = best = self._certify(answer)
+            own = best = self._certify(answer, scores)
             self._lap("verify")
             usable = answer.stopped is not Status.FAILED and not self.witness
             if polish and usable and not self.request.expired():

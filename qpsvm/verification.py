@@ -86,18 +86,30 @@ def certify(
     w: Floats | None,
     tol: float,
     centred: bool = True,
+    scores: Floats | None = None,
 ) -> Certificate:
-    """`verify` for checked arrays. If `centred`, b is the intercept about the problem's origin."""
+    """`verify` for checked arrays. If `centred`, b is the intercept about the problem's origin.
+
+    `scores`, if given, must be what `kernel_scores` made of this very alpha.
+    """
     feasible = feasible_alpha(alpha, problem.y, problem.bounds)
-    multiply = _linear_products if problem.linear else _kernel_products
     with np.errstate(all="ignore"):  # A wild answer overflows, and then fails its checks.
         for extended in False, True:
-            products = multiply(problem, alpha, feasible, w, extended)
+            if problem.linear:
+                products = _linear_products(problem, alpha, feasible, w, extended)
+            else:
+                products = _kernel_products(problem, alpha, feasible, scores, extended)
             intercepts = _intercepts(problem, products, b, centred, rebuilt_w=w is None)
             certificate, doubt = _judge(problem, alpha, feasible, products, intercepts, tol)
             if doubt <= tol or certificate.gap > tol + MOST_ALLOWANCE + 100 * doubt:
                 break
     return certificate
+
+
+def kernel_scores(problem: Problem, alphas: list[Floats]) -> Floats:
+    """Return K @ (y alpha) for each alpha, from one float64 pass over K."""
+    with serial_blas(), np.errstate(all="ignore"):
+        return problem.gram.products(problem.y * np.array(alphas))
 
 
 def _linear_products(
@@ -122,14 +134,15 @@ def _linear_products(
 
 
 def _kernel_products(
-    problem: Problem, alpha: Floats, feasible: Floats, w: None | Floats, extended: bool
+    problem: Problem, alpha: Floats, feasible: Floats, scores: Floats | None, extended: bool
 ) -> _Products:
     gram, signed = problem.gram, problem.y * alpha
     if extended:
         scores, low, sizes = extended_product(gram, signed, gram.all_rows)
         rounding = EPS * sizes
     else:
-        scores, low, rounding = gram.product(signed), None, gram.rounding(signed)
+        scores = gram.product(signed) if scores is None else scores
+        low, rounding = None, gram.rounding(signed)
     w_square, repair = max(0.0, float(signed @ scores)), problem.y * (feasible - alpha)
     repair_square = (abs(repair) @ gram.lengths) ** 2  # an upper bound, and mostly negligible
     if repair_square > 1e-14 * feasible.sum():

@@ -57,6 +57,8 @@ class Answer:
     options: Mapping[str, Any] = field(default_factory=dict)  # the native options in effect
     # Another try, from the given alpha, for when this answer does not verify.
     retry: Callable[[Floats], Answer | None] | None = None
+    # A quicker `solve` for the same problem at a somewhat larger C. It is called at most once.
+    resume: Callable[[Problem, Request], Answer] | None = None
 
 
 @dataclass(frozen=True, eq=False)

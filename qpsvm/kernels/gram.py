@@ -6,18 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from qpsvm.arrays import Floats, Indices, Matrix
+from qpsvm.arrays import Floats, Indices, Mask, Matrix
 from qpsvm.kernels import tiles
 from qpsvm.kernels.kinds import RBF, Kernel, Linear, Precomputed
 from qpsvm.kernels.layout import Layout
 from qpsvm.kernels.points import Points, find_origin, shifted
 from qpsvm.kernels.stored import gather
 from qpsvm.machine.simd import padded
+from qpsvm.machine.threads import map_shared
 
 _NO_SUMS = np.zeros(0)
 _NO_BLOCK = {dtype: np.zeros((0, 0), dtype) for dtype in (np.float32, np.float64)}
 _ENTRIES_PER_PART = 1 << 21
 _LOOKUP_WORK = 30
+_STRIP, _STRIP_SOURCES = 160, 1200  # a block that stays in cache until it is multiplied
 
 
 class Gram:
@@ -96,12 +98,34 @@ class Gram:
         if isinstance(self.kernel, Linear):
             return self.X @ self.combine(coefficients)
         first = self.points.first_copy
-        merged = np.bincount(first, coefficients, len(first))
-        sources = (merged != 0).nonzero()[0]
-        rows = np.concatenate([sources, ((first == self.all_rows) & (merged == 0)).nonzero()[0]])
-        values = np.empty(len(first))
+        merged, values = np.bincount(first, coefficients, len(first)), np.empty(len(first))
+        rows, sources = self._distinct(merged != 0)
         values[rows] = self.times(rows, sources, merged[sources], shared=len(sources))
         return values[first]
+
+    def products(self, coefficients: Floats) -> Floats:
+        """Return `product` of each line. Every entry of K is computed once for them all."""
+        first = self.points.first_copy
+        merged = np.array([np.bincount(first, line, len(first)) for line in coefficients])
+        rows, sources = self._distinct(merged.any(axis=0))
+        weights, values = merged.T[sources], np.empty_like(merged)
+
+        def fill_strip(top: int) -> None:
+            strip, room = rows[top : top + _STRIP], _empty_block(_STRIP_SOURCES, _STRIP, np.float64)
+            sums = np.zeros((len(merged), len(strip)))
+            for left in range(0, len(sources), _STRIP_SOURCES):
+                part = sources[left : left + _STRIP_SOURCES]
+                self.fill(room[: len(part)], strip, part)
+                sums += weights[left : left + len(part)].T @ room[: len(part), : len(strip)]
+            values[:, strip] = sums
+
+        map_shared(fill_strip, range(0, len(rows), _STRIP))
+        return values.take(first, axis=1)
+
+    def _distinct(self, is_source: Mask) -> tuple[Indices, Indices]:
+        """Return the first copy of each row, the sources first, and the sources."""
+        sources, is_first = is_source.nonzero()[0], self.points.first_copy == self.all_rows
+        return np.concatenate([sources, (is_first & ~is_source).nonzero()[0]]), sources
 
     def times(
         self,

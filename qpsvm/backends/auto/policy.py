@@ -4,6 +4,8 @@ import math
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
 from qpsvm.arrays import Floats, Matrix
 from qpsvm.backends.ipm.central_path import solve_through_factor
 from qpsvm.backends.protocol import Answer, Request
@@ -18,20 +20,30 @@ _IPM_STEPS = 15  # on all rows, or as many more on fewer
 
 
 def solve_by_shape(problem: Problem, request: Request) -> Answer:
-    width, n_rows = explicit_width(problem.gram), problem.n_rows
-    widest = _WIDEST_LINEAR if problem.linear else _WIDEST_POLYNOMIAL
-    if n_rows > ONE_BLOCK_ROWS and width <= min(widest, n_rows / 3) and _fits(problem, width):
+    if problem.n_rows > ONE_BLOCK_ROWS and _is_narrow(problem):
         answer = solve_through_factor(problem, request)
-        return replace(answer, method="ipm", retry=partial(_then_smo, problem, request))
+        retry = partial(_then_smo, problem, request)
+        return replace(answer, method="ipm", retry=retry, resume=_smo_first)
+    return _smo_first(problem, request)
+
+
+def _smo_first(problem: Problem, request: Request, earlier: Search | None = None) -> Answer:
     watch = _LowRankWatch(problem, request)
-    answer = Search(problem, request, watch).run()
+    search = Search(problem, request, watch)
+    if _is_narrow(problem):  # Few rows can be free, so Newton steps are cheap: they need float64.
+        search.dtype = np.float64
+    answer = (search.following(earlier) if earlier else search).run()
     if watch.features is not None:
         return _then_ipm(problem, request, answer.alpha, watch.features) or answer
-    return replace(answer, method="smo", retry=partial(_then_ipm, problem, request))
+    resume = answer.resume and partial(_smo_first, earlier=search)
+    return replace(answer, method="smo", retry=partial(_then_ipm, problem, request), resume=resume)
 
 
-def _fits(problem: Problem, width: float) -> bool:
-    return problem.linear or width <= affordable_rank(problem.gram)
+def _is_narrow(problem: Problem) -> bool:
+    widest = _WIDEST_LINEAR
+    if not problem.linear:
+        widest = min(_WIDEST_POLYNOMIAL, affordable_rank(problem.gram))
+    return explicit_width(problem.gram) <= min(widest, problem.n_rows / 3)
 
 
 def _then_smo(problem: Problem, request: Request, alpha: Floats) -> Answer:

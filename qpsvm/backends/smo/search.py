@@ -8,7 +8,8 @@ the rows near the margin, and uses |change of f(x)| <= |change of w| |phi(x)| to
 
 import math
 from collections.abc import Callable
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -27,12 +28,22 @@ from qpsvm.subproblem import block_capacity
 ONE_BLOCK_ROWS = 300
 _NEW_ROWS = 800
 _COARSE = 3e-3  # the violation at which the search hands over to the finish
+_FIRST_WAKE = 15  # parked rows are first brought up to date at so many times that violation
 _NEAR = 3  # the finish takes rows whose clearance is within so many times that
 _BLOCK_REDUCTION = 0.25  # a block is solved until its violation has fallen to this share
 _FRUITLESS_ROUNDS = 5
 _SINGLE_ROUNDING = 2e-7
 _SINGLE_REDUCTION = 5e-5  # float32 steps can reduce a violation so far
 _LEAST_MIXED_ROWS = 1200
+
+
+class _Landmark(NamedTuple):
+    """A point near the optimum at which t was up to date on every row."""
+
+    C: float
+    shares: Floats  # beta over the bounds
+    scores: Floats  # K beta
+    dtype: Any
 
 
 class _Halt(Exception):
@@ -56,13 +67,25 @@ class Search:
         self.small = problem.n_rows <= ONE_BLOCK_ROWS
         self.dtype: Any = np.float32 if not self.small and self.gram.fits_single else np.float64
 
+        self.landmark: _Landmark | None = None
+
     def run(self) -> Answer:
         try:
             with serial_blas(), np.errstate(all="ignore"):  # Divergence ends as a halt.
                 self._solve()
         except _Halt as halt:
             return self._answer(halt.word, halt.status)
-        return self._answer("converged", None)
+        resume = None if self.problem.hard_margin else self._resume
+        return replace(self._answer("converged", None), resume=resume)
+
+    def _resume(self, problem: Problem, request: Request) -> Answer:
+        return Search(problem, request).following(self).run()
+
+    def following(self, earlier: "Search") -> Self:
+        """Start from what a search of the same rows at a smaller C has found and cached."""
+        self.products, self.landmark = earlier.products, earlier.landmark
+        self.products.work, self.dtype = 0, self.landmark.dtype if self.landmark else self.dtype
+        return self
 
     def _answer(self, word: str, stopped: Status | None) -> Answer:
         return Answer(
@@ -76,21 +99,28 @@ class Search:
 
     def _solve(self) -> None:
         rows = self.gram.all_rows
-        if self.request.start is not None:
+        if mark := self.landmark:
+            self.beta[:] = mark.shares * self.problem.bounds
+            self._settle_at(mark.scores * (self.problem.C / mark.C))
+        elif self.request.start is not None:
             self.beta[:] = self.problem.y * self.request.start
             self._restart()
-        while not self._descend(rows, self._coarse_target, slack=4):
+        while not self._descend(rows, self._coarse_target, slack=4, first_wake=_FIRST_WAKE):
             self.dtype = np.float64
             self._restart()
+        shares, scores = self.beta / self.problem.bounds, self.problem.y - self.t
+        self.landmark = _Landmark(self.problem.C, shares, scores, self.dtype)
         if self.small:
             self._descend(rows, self._fine_target)
         else:
             self._finish()
 
     def _restart(self) -> None:
-        """Compute t afresh. If beta is worse than zero, move to its best multiple."""
+        self._settle_at(self._times(self.gram.all_rows, self.beta, self.dtype))
+
+    def _settle_at(self, scores: Floats) -> None:
+        """Set t from K beta. If beta is worse than zero, move to its best multiple."""
         y = self.problem.y
-        scores = self._times(self.gram.all_rows, self.beta, self.dtype)
         total, square = y @ self.beta, scores @ self.beta
         multiple = total / square if square > 2 * total else 1
         self.beta *= multiple
@@ -116,7 +146,9 @@ class Search:
             target = 2 * tol * self.state.dual / (survey.free_width + 4 * self.problem.bounds.max())
         return max(min(target, 100 * tol * min(1, survey.spread)), self._rounding(survey))
 
-    def _descend(self, rows: Indices, aim: Callable[[Survey], float], slack: float = 1) -> bool:
+    def _descend(
+        self, rows: Indices, aim: Callable[[Survey], float], slack: float = 1, first_wake: float = 1
+    ) -> bool:
         """Optimise over these rows. Return False if float32 is too coarse to go on."""
         state, active, single = self.state, rows, self.dtype == np.float32
         parked: list[tuple[Indices, Floats]] = []
@@ -127,12 +159,14 @@ class Search:
                 return False
             if rounding > 0.1:
                 raise _Halt("rounding swamps the gradient")
-            if not survey.violation > target:
+            # Parked rows are first woken early, so that no fine work is undone by their return.
+            if not survey.violation > target * (first_wake if parked else 1):
                 if not parked:
                     return True
                 for sleepers, then in parked:
                     self.t[sleepers] -= self._times(sleepers, self.beta - then, self.dtype)
                 active, parked, survey, best = rows, [], state.survey(rows), math.inf
+                target, first_wake = aim(survey), 1
                 if not survey.violation > slack * target:
                     return True
             far = max(survey.violation / 2, _NEAR * target)
@@ -141,7 +175,7 @@ class Search:
                 is_near = clearance <= far
                 parked.append((active.compress(~is_near), self.beta.copy()))
                 active, clearance = active.compress(is_near), clearance.compress(is_near)
-            dual = state.dual
+            dual, target = state.dual, target * (first_wake if parked else 1)
             if not self._round(active, clearance, survey, target) and single:
                 return False
             survey, fruitless = state.survey(active), fruitless + 1
