@@ -68,8 +68,9 @@ def findings(results: Results) -> list[Text]:
     ranks = ranking(runs, results.plan.experiment.time_limit)
     if len(ranks) > 1:
         first, lead = ranks.iloc[0], ranks["relative"].iloc[1] / ranks["relative"].iloc[0]
+        distance = f"{lead:,.1f}× ahead of" if lead > 1.1 else "close to"
         sentences.append(
-            f"{ranks.index[0]} ranks first for time, {lead:,.1f}× ahead of {ranks.index[1]}, and "
+            f"{ranks.index[0]} ranks first for time, {distance} {ranks.index[1]}, and "
             f"is the fastest on {first['fastest']:,.0f} of its "
             f"{count(int(first['problems']), 'problem')}."
         )
