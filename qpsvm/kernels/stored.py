@@ -3,8 +3,8 @@
 import numpy as np
 
 from qpsvm.arrays import Floats, Indices
-from qpsvm.machine.jit import Doubles, DoublesOut, Longs, RealMatrix, RealMatrixOut, compiled
 from qpsvm.kernels.tiles import copy_mirrored
+from qpsvm.machine.jit import Doubles, DoublesOut, Longs, RealMatrix, RealMatrixOut, compiled
 from qpsvm.machine.simd import element, square_side
 from qpsvm.machine.threads import map_shared
 

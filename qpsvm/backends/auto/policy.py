@@ -4,8 +4,6 @@ import math
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
-
 from qpsvm.arrays import Floats, Matrix
 from qpsvm.backends.ipm.central_path import solve_through_factor
 from qpsvm.backends.protocol import Answer, Request
@@ -29,10 +27,9 @@ def solve_by_shape(problem: Problem, request: Request) -> Answer:
 
 def _smo_first(problem: Problem, request: Request, earlier: Search | None = None) -> Answer:
     watch = _LowRankWatch(problem, request)
-    search = Search(problem, request, watch)
-    if _is_narrow(problem):  # Few rows can be free, so Newton steps are cheap: they need float64.
-        search.dtype = np.float64
-    answer = (search.following(earlier) if earlier else search).run()
+    # With few columns few rows can be free, so Newton steps are cheap. They need float64.
+    search = Search(problem, request, watch, earlier, double=_is_narrow(problem))
+    answer = search.run()
     if watch.features is not None:
         return _then_ipm(problem, request, answer.alpha, watch.features) or answer
     resume = answer.resume and partial(_smo_first, earlier=search)
