@@ -209,10 +209,10 @@ def solve_subproblem(problem: Subproblem, target: float, stop: Callable[[], bool
         free = free[np.argsort(-room[free], kind="stable")]
         slots = len(free) + 64
         U, ridge = _factorised(K, free, slots, lift)
+        members, scratch = np.concatenate([free, np.zeros(64, np.int64)]), np.zeros((5, size + 64))
+        block = K, problem.t, problem.low, problem.high, problem.step
         work, unfinished = _pivot(
-            *(K, problem.t, problem.low, problem.high, problem.step),
-            *(U, np.concatenate([free, np.zeros(64, np.int64)]), len(free)),
-            *(np.zeros((5, size + 64)), lift, ridge, target, _WORK_PER_BURST),
+            *block, U, members, len(free), scratch, lift, ridge, target, _WORK_PER_BURST
         )
         total_work += work + slots**3 // 30
         if not unfinished:

@@ -1,4 +1,4 @@
-"""The trained function f(x) = w.phi(x) + b, with nothing of the problem that prediction can spare."""
+"""The trained function f(x) = w.phi(x) + b, with only what prediction needs."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,7 +19,7 @@ from qpsvm.problem import Problem
 
 @dataclass(frozen=True, eq=False)
 class DecisionRule:
-    """Linear: f = (x - origin).w + intercept. Otherwise f = K(x, vectors) @ coefficients + intercept."""
+    """f - intercept is (x - origin).w if linear, and otherwise K(x, vectors) @ coefficients."""
 
     kernel: Kernel
     classes: NDArray[Any]  # the labels for f <= 0 and for f > 0

@@ -44,7 +44,7 @@ def _solve_in_turn(
     answer, shares = None, np.zeros(0)
     for problem in rising:
         near = run is not None and problem.C / run.problem.C <= _WIDEST_STEP
-        run = Run(problem, backend, tol, None, change=run and run.change.at(problem))
+        run = Run(problem, backend, tol, None, change=run.change.at(problem) if run else None)
         start, earlier = (shares * problem.bounds, answer) if near else (None, None)
         answer = run.ask_backend(start, earlier=earlier)
         alpha = run.change.outer_alpha(answer.alpha)

@@ -97,6 +97,7 @@ def _near_margin(alpha: Floats, bounds: Floats, latest: Certificate) -> Indices 
     n_free, capacity = np.count_nonzero(free), block_capacity(8)
     if n_free > min(MOST_FREE, capacity):
         return None
-    wanted = n_free + min(2 * np.count_nonzero(violation > 0) - 2 * n_free, 1000) + 32
-    size = min(wanted if latest.ok else wanted + 200, capacity, np.count_nonzero(bounds))
+    n_violators = int(np.count_nonzero(violation > 0) - n_free)
+    wanted = int(n_free) + min(2 * n_violators, 1000) + 32
+    size = min(wanted if latest.ok else wanted + 200, capacity, int(np.count_nonzero(bounds)))
     return np.sort(np.argpartition(-violation, size - 1)[:size])

@@ -3,9 +3,8 @@
 from collections.abc import Callable
 
 import numpy as np
-import scipy.sparse as sp
 
-from qpsvm.arrays import Floats, Matrix
+from qpsvm.arrays import Floats, Matrix, dense
 from qpsvm.kernels import RBF
 from qpsvm.kernels.factor import affordable_rank, factor
 from qpsvm.problem import Problem
@@ -37,14 +36,14 @@ def _nearest_hulls(features: Matrix, y: Floats, stop: Callable[[], bool]) -> Flo
     from scipy.optimize import nnls
 
     reach = abs(features).max(axis=0)
-    reach = reach.toarray() if sp.issparse(features) else reach
+    reach = dense(reach)
     units = 1 / np.where(reach > 0, reach, 1)  # separability does not depend on a column's unit
     target = np.r_[np.zeros(len(units) + 1), 1]
     batch = 500 + 2 * len(units)
     rows = np.arange(0, len(y), -(-len(y) // batch))
     weights = np.zeros(len(y))
     for _ in range(100):
-        part = features[rows].toarray() if sp.issparse(features) else features[rows]
+        part = dense(features[rows])
         system = np.vstack([(part * units).T * y[rows], y[rows], np.ones(len(rows))])
         try:
             found = nnls(system, target, maxiter=30 * len(rows))[0]

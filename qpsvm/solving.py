@@ -129,7 +129,9 @@ class Run:
 
     def _guarded(self, call: Callable[[], Answer | None]) -> Answer:
         try:
-            answer = call() or self._no_answer("no answer")
+            answer = call()
+            if not isinstance(answer, Answer):
+                answer = self._no_answer(f"it returned {type(answer).__name__}, not a qpsvm.Answer")
         except InputError:
             raise
         except Exception as error:

@@ -267,7 +267,7 @@ def _judge(
 
 
 def _hard_bracket(problem: Problem, feasible: Floats, products: _Products) -> tuple[float, float]:
-    """The best bounds that any multiple of w, and of alpha, gives. They are blind to b and scale."""
+    """The best bounds that any multiple of w, and of alpha, gives. They ignore b and scale."""
     used, scores = problem.bounds > 0, products.scores
     half_width = (scores[used & (problem.y > 0)].min() - scores[used & (problem.y < 0)].max()) / 2
     primal = products.w_square / (2 * half_width**2) if half_width > 0 else math.inf

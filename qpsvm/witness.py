@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from qpsvm.arrays import Floats, Indices
+from qpsvm.arrays import Floats, Indices, dense
 from qpsvm.duality import EPS
 from qpsvm.inputs import as_vector
 from qpsvm.kernels import RBF, Precomputed
@@ -69,7 +69,7 @@ def _hulls_meet(problem: Problem, signed: Floats, rows: Indices) -> tuple[bool, 
         # Column by column, so that a feature in small units can still separate.
         difference, _, sizes = extended_dot(gram.X[rows].T, signed[rows])
         reach = abs(gram.X[rows]).max(axis=0)
-        reach = reach.toarray() if gram.points.sparse else reach
+        reach = dense(reach)
         meet = abs(difference) <= HULL_TOLERANCE * np.maximum(sizes, reach)
         return bool(meet.all()), math.sqrt(difference @ difference)
     if isinstance(problem.kernel, RBF):

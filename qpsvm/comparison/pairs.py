@@ -12,9 +12,8 @@ from functools import cached_property
 from itertools import groupby
 
 import numpy as np
-import scipy.sparse as sp
 
-from qpsvm.arrays import Floats, Indices
+from qpsvm.arrays import Floats, Indices, dense
 from qpsvm.certificate import Certificate
 from qpsvm.kernels import Precomputed
 from qpsvm.kernels.extended import extended_product
@@ -204,7 +203,7 @@ class Pair:
         part = X[np.ix_(rows, rows)] if isinstance(kernel, Precomputed) else X[rows]
         features = factor(Gram(part, kernel))
         assert features is not None
-        features = features.toarray() if sp.issparse(features) else features
+        features = dense(features)
         vectors, values, _ = np.linalg.svd(features - features.mean(axis=0), full_matrices=False)
         level = np.full(len(rows), 1 / math.sqrt(len(rows)))
         return np.column_stack([level, vectors[:, values > _DEPENDENT * self._spread]])

@@ -80,7 +80,7 @@ class PairwiseModel:
 
     def votes(self, decisions: Floats) -> Indices:
         """How many pairs each class wins, for each row. A value of 0 goes to the later class."""
-        winners = np.where(decisions > 0, self.first, self.second)
+        winners = self.second + (decisions > 0) * (self.first - self.second)
         n_rows, n_classes = len(decisions), len(self.counts)
         winners += n_classes * np.arange(n_rows)[:, None]
         return np.bincount(winners.ravel(), minlength=n_rows * n_classes).reshape(n_rows, n_classes)

@@ -14,12 +14,11 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from qpsvm.arrays import Floats, Indices, Matrix
+from qpsvm.arrays import Floats, Indices, Matrix, dense
 from qpsvm.backends import Backend, get_backend
 from qpsvm.errors import InputError, NotOptimalWarning
 from qpsvm.estimator.model import PairwiseModel
 from qpsvm.estimator.training import Training
-from qpsvm.formulations import dense
 from qpsvm.inputs import as_matrix, as_positive, as_tolerance, as_vector
 from qpsvm.kernels import Kernel, Precomputed, kernel_named
 from qpsvm.kernels.validity import with_numeric_gamma
@@ -206,9 +205,9 @@ class SVC(ClassifierMixin, BaseEstimator):
     @property
     def coef_(self) -> Any:
         """The w of each pair of classes, for the linear kernel."""
-        if self.kernel != "linear":
-            raise AttributeError("coef_ is only available when using a linear kernel")
         check_is_fitted(self)
+        if self._model.normals is None:
+            raise AttributeError("coef_ is only available when using a linear kernel")
         return self._like_input(self._sign * self._model.normals)
 
     def _decisions(self, X: Any) -> Floats:

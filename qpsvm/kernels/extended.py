@@ -105,7 +105,7 @@ def _sweep(
     slots: IntsOut,
     out: DoubleMatrixOut,
 ) -> None:
-    """For one narrow vector of rows: out[0] + out[1] = K @ coefficients, and out[2] = |K| @ |coefficients|."""
+    """For a narrow vector of rows, and coefficients c: out[0] + out[1] = K c, out[2] = |K||c|."""
     pack_sparse(panel, slots, row_values, row_columns, row_starts, rows)
     width, zero = lanes(panel), splat(panel, 0)
     row_square = result = zero, zero
@@ -136,7 +136,9 @@ def _sweep(
     release_slots(slots, row_columns, row_starts, rows)
 
 
-def _product(form: tuple[Any, ...], A: Matrix, B: Matrix, coefficients: Floats) -> Floats:
+def _product(
+    form: tuple[bool, float, float, int], A: Matrix, B: Matrix, coefficients: Floats
+) -> Floats:
     """Return the three lines that `_sweep` gives, for all of K(A, B)."""
     targets, sources = Points.of(sp.csr_array(A)), Points.of(sp.csr_array(B))
     width = NARROW_BYTES // 8

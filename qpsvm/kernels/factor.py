@@ -6,9 +6,8 @@ from collections.abc import Callable
 from itertools import combinations_with_replacement
 
 import numpy as np
-import scipy.sparse as sp
 
-from qpsvm.arrays import Floats, Matrix
+from qpsvm.arrays import Floats, Matrix, dense
 from qpsvm.kernels.gram import Gram
 from qpsvm.kernels.kinds import Linear, Polynomial
 from qpsvm.machine.settings import settings
@@ -48,7 +47,7 @@ def factor(
 
 
 def _monomials(gram: Gram) -> Floats:
-    base = math.sqrt(gram.gamma) * (gram.X.toarray() if sp.issparse(gram.X) else gram.X)
+    base = math.sqrt(gram.gamma) * dense(gram.X)
     if gram.coef0:
         base = np.column_stack([base, np.full(len(base), math.sqrt(gram.coef0))])
     columns = []

@@ -98,7 +98,7 @@ class Gram:
         if isinstance(self.kernel, Linear):
             return self.X @ self.combine(coefficients)
         first = self.points.first_copy
-        merged, values = np.bincount(first, coefficients, len(first)), np.empty(len(first))
+        merged, values = self._gathered(first, coefficients), np.empty(len(first))
         rows, sources = self._distinct(merged != 0)
         values[rows] = self.times(rows, sources, merged[sources], shared=len(sources))
         return values[first]
@@ -106,8 +106,8 @@ class Gram:
     def products(self, coefficients: Floats) -> Floats:
         """Return `product` of each line. Every entry of K is computed once for them all."""
         first = self.points.first_copy
-        merged = np.array([np.bincount(first, line, len(first)) for line in coefficients])
-        rows, sources = self._distinct(merged.any(axis=0))
+        merged = np.array([self._gathered(first, line) for line in coefficients])
+        rows, sources = self._distinct(abs(merged).sum(axis=0) != 0)
         weights, values = merged.T[sources], np.empty_like(merged)
 
         def fill_strip(top: int) -> None:
@@ -121,6 +121,10 @@ class Gram:
 
         map_shared(fill_strip, range(0, len(rows), _STRIP))
         return values.take(first, axis=1)
+
+    def _gathered(self, rows: Indices, values: Floats) -> Floats:
+        """Return each row's sum of the values that name it."""
+        return np.bincount(rows, values, len(self.all_rows)).astype(float, copy=False)
 
     def _distinct(self, is_source: Mask) -> tuple[Indices, Indices]:
         """Return the first copy of each row, the sources first, and the sources."""
@@ -140,7 +144,7 @@ class Gram:
         If rows and sources begin with `shared` equal entries, symmetry saves half of their work.
         """
         if isinstance(self.kernel, Linear):
-            return self.product(np.bincount(sources, coefficients, len(self.all_rows)))[rows]
+            return self.product(self._gathered(sources, coefficients))[rows]
         sums = np.zeros(len(rows))
         self._sweep(rows, sources, coefficients, sums, _NO_BLOCK[dtype], shared)
         return sums

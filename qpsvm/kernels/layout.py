@@ -6,13 +6,14 @@ stored dense.
 """
 
 import math
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from qpsvm.arrays import Floats, Indices, Matrix
+from qpsvm.arrays import Floats, Indices, Matrix, dense
 from qpsvm.kernels import tiles
 from qpsvm.kernels.points import Points, sample_of
 from qpsvm.machine.jit import DoubleMatrix, Doubles, DoublesOut, IntsOut, LongsOut, compiled
@@ -51,6 +52,10 @@ def _thinned(X: Floats, usual: Floats) -> tuple[Floats, Indices, Indices]:
     starts = np.zeros(len(X) + 1, np.int64)
     _thin(X, usual, values, columns, starts)
     return values[:count], columns[:count], starts
+
+
+def _with_workspace(sweep: Callable[..., None], room: int, dtype: Any, n_slots: int) -> None:
+    sweep(np.empty(room, dtype), np.zeros(n_slots, np.int32))
 
 
 class Layout:
@@ -109,7 +114,7 @@ class Layout:
         """Other rows, stored as these are."""
         if sp.issparse(Z) and self.usual is not None and not self.usual.any():
             return Points.of(Z)
-        Z = Z.toarray() if sp.issparse(Z) else Z
+        Z = dense(Z)
         if self.usual is None:
             return Points.of(Z)
         return Points(self.n_features, *_thinned(Z, self.usual))
@@ -140,14 +145,12 @@ class Layout:
             tops, next_group = every_top[first : first + step], np.zeros(1, np.int64)
             summed = mirrored if len(sums) and tops[0] < mirrored else 0
             mirror_sums = np.zeros((min(len(tops), _MOST_GROUPS) if summed else len(tops), summed))
-            arguments = (
+            arguments: tuple[Any, ...] = (
                 *(self.scale, self.degree, self.direct, self.n_features, *theirs, rows, *own),
                 *(sources, coefficients, sums, block, mirrored, mirror_sums, tops, next_group),
             )
 
-            def work(arguments: Any = arguments) -> None:
-                tiles.sweep(*arguments, np.empty(room, dtype), np.zeros(n_slots, np.int32))
-
+            work = partial(_with_workspace, partial(tiles.sweep, *arguments), room, dtype, n_slots)
             share(work, min(len(tops), 1 + panel_work * len(tops) // _WORK_PER_THREAD))
             if summed:
                 sums[:summed] += mirror_sums.sum(axis=0)

@@ -1,4 +1,4 @@
-"""Fix a kernel's parameters from the data, and refuse a K that is not convex or not representable."""
+"""Fix a kernel's parameters from the data, and refuse a K that is indefinite or out of range."""
 
 import math
 from dataclasses import replace
@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.linalg import lapack
 
-from qpsvm.arrays import Floats, Matrix
+from qpsvm.arrays import Floats, Matrix, dense
 from qpsvm.errors import InputError
 from qpsvm.kernels.gram import Gram
 from qpsvm.kernels.kinds import RBF, Kernel, Polynomial
@@ -63,7 +63,7 @@ def checked_gram_matrix(K: Matrix, given: Any) -> Floats:
         raise InputError(
             f"A precomputed kernel must be the square Gram matrix of the rows, not {K.shape}."
         )
-    K = K.toarray() if sp.issparse(K) else K
+    K = dense(K)
     eps = np.finfo(np.float32 if getattr(given, "dtype", None) == np.float32 else float).eps
     scale = max(abs(K.diagonal()).max(), SMALLEST)
     difference = K - K.T

@@ -107,7 +107,7 @@ class CentralPath:
                 error = _error(point)
                 if error <= request.tol / 10:
                     return self._answer(point, "converged"), error
-                fruitless += point.products < 1e-5 * error * point.primal
+                fruitless += bool(point.products < 1e-5 * error * point.primal)
                 if error < least:
                     best, least = self._answer(point, "stalled"), error
         return best or self._answer(point, "stalled"), least
@@ -119,10 +119,10 @@ def _error(point: Iterate) -> float:
     residual = point.residual(point.state[R.ALPHA])
     gap = point.true_products + residual[:-1] @ residual[:-1] / 2
     return max(
-        gap / point.primal + abs(residual[-1]) / point.total_alpha,
+        float(gap / point.primal + abs(residual[-1]) / point.total_alpha),
         # Where the slacks are most of the objective, the gap says little about w.
-        1e-3 * gap / max(point.w_square, 1e-7 * point.primal),
-        0 if point.soft else 1 - point.state[R.MARGIN].min(),
+        float(1e-3 * gap / max(point.w_square, 1e-7 * point.primal)),
+        0 if point.soft else 1 - float(point.state[R.MARGIN].min()),
     )
 
 
@@ -155,8 +155,9 @@ def _step(point: Iterate) -> Floats | None:
     _, predicted_dm, reach, second_order = _direction(point, upper)
     reach = min(1.0, reach)
     left = min(1.0, max(0.1, 1 - reach + reach**2 * second_order / point.products))
+    mu = max(left**3 * point.mu, point.least_mu)
     # After a short predictor its second-order term overshoots, so only part of it is used.
-    R.correct(point.state, left**3 * point.mu, min(1.0, 1.5 * reach), point.soft)
+    R.correct(point.state, mu, min(1.0, 1.5 * reach), point.soft)
     dz, dm, length, second_order = _direction(point, upper)
     if not math.isfinite(second_order):
         return None

@@ -28,7 +28,7 @@ class Iterate:
         self.active: Indices = np.arange(len(bounds))
         self.side = np.zeros(len(bounds))  # +1 for a row fixed at 0, and -1 at its bound
         self.fixed_alpha, self.fixed_pull = np.zeros(len(bounds)), np.zeros(design.width)
-        self.recalls_left = _MOST_RECALLS
+        self.recalls_left, self.mu_to_beat = _MOST_RECALLS, math.inf
         self._hold(self._centred(design.A @ z, mu))
 
     def _centred(self, margins: Floats, mu: float) -> Floats:
@@ -73,6 +73,14 @@ class Iterate:
         return self.products / self.total_weight
 
     @property
+    def least_mu(self) -> float:
+        """Until a hard margin holds, w is still growing, and mu must keep up with its size."""
+        if self.soft:
+            return 0.0
+        shortfall = min(1.0, max(0.0, 1 - self.state[R.MARGIN].min()))
+        return 0.01 * shortfall * self.w_square / self.total_weight
+
+    @property
     def alpha(self) -> Floats:
         alpha = self.fixed_alpha.copy()
         alpha[self.active] = np.minimum(self.state[R.ALPHA], self.bounds[self.active])
@@ -115,6 +123,8 @@ class Iterate:
         if not clearance.min() < 0:
             return False
         self.recalls_left -= 1
+        if self.mu < self.mu_to_beat:  # Recalls are no harm while the gap keeps falling.
+            self.mu_to_beat, self.recalls_left = self.mu / 4, max(self.recalls_left, 0)
         back = np.flatnonzero((clearance < self._undecided / 4) & (self.side != 0))
         weights, was_zero = self.weights[back], self.side[back] > 0
         near = 0.2 * np.minimum(self.bounds[back], self.typical_alpha)

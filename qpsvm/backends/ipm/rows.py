@@ -40,13 +40,8 @@ def advance(state: DoubleMatrixOut, dm: Doubles, length: float, soft: float) -> 
         for i in range(len(dm)):
             value[i] += length * change[i]
             change[i] = -value[i]
-    h, d, pull, over_alpha, over_u = (
-        state[H],
-        state[D],
-        state[PULL],
-        state[OVER_ALPHA],
-        state[OVER_ROOM],
-    )
+    h, d, pull = state[H], state[D], state[PULL]
+    over_alpha, over_u = state[OVER_ALPHA], state[OVER_ROOM]
     for i in range(len(dm)):
         m[i] += length * dm[i]
         h[i] = 1 - m[i]
@@ -97,13 +92,8 @@ def correct(state: DoubleMatrixOut, mu: float, trust: float, soft: float) -> Non
     """Set up Mehrotra's corrector towards `mu`, with `trust` times the predictor's second order."""
     alpha, s, xi, weight = state[ALPHA], state[SURPLUS], state[SLACK], state[WEIGHT]
     da, ds, dxi = state[D_ALPHA], state[D_SURPLUS], state[D_SLACK]
-    h, d, pull, over_alpha, over_u = (
-        state[H],
-        state[D],
-        state[PULL],
-        state[OVER_ALPHA],
-        state[OVER_ROOM],
-    )
+    h, d, pull = state[H], state[D], state[PULL]
+    over_alpha, over_u = state[OVER_ALPHA], state[OVER_ROOM]
     for i in range(len(h)):
         ds[i] = (mu * weight[i] - trust * da[i] * ds[i]) * over_alpha[i] - s[i]
     for i in range(len(h)):

@@ -25,7 +25,8 @@ class Products:
     def __init__(self, gram: Gram) -> None:
         self.gram, self.work = gram, 0.0
         self._room: Floats = _NOTHING
-        self._asked, self._block = gram.all_rows[:0], (gram.all_rows[:0], _NOTHING)
+        self._asked: Indices = gram.all_rows[:0]
+        self._block: tuple[Indices, Floats] = self._asked, _NOTHING
         n_rows = len(gram.all_rows)
         self.caches = gram.entry_work >= _LEAST_CACHED_WORK and not isinstance(gram.kernel, Linear)
         width = padded(n_rows, np.float32)
@@ -44,7 +45,8 @@ class Products:
         if not self.caches or dtype != np.float32:
             return self.gram.times(rows, sources, values, dtype, shared)
         self._keep(sources[self._slots[sources] < 0])
-        slots, sums = self._slots[sources], np.zeros(len(rows))
+        slots = self._slots[sources]
+        sums: Floats = np.zeros(len(rows))
         if (missing := slots < 0).any():
             sums = self.gram.times(rows, sources[missing], values[missing], dtype)
         gather(self._cache, rows, slots[~missing], values[~missing], sums, self._cache[:0])

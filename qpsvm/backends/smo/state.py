@@ -89,7 +89,7 @@ def _bin_of(
     scale: float,
     keep_free: bool,
 ) -> int:
-    """Bin 0 is for rows that must be taken. Odd bins hold rows that would rise, the rest would fall."""
+    """Bin 0 is for rows that must be taken. Rows in odd bins would rise, and the rest fall."""
     i = np.uint64(row)
     rises, falls = lines[_BETA, i] < lines[_HIGH, i], lines[_BETA, i] > lines[_LOW, i]
     rising = rises & ((not falls) | (lines[_T, i] > level))
