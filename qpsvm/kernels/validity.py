@@ -12,6 +12,7 @@ from qpsvm.arrays import Floats, Matrix, dense
 from qpsvm.errors import InputError
 from qpsvm.kernels.gram import Gram
 from qpsvm.kernels.kinds import RBF, Kernel, Polynomial
+from qpsvm.machine.threads import serial_blas
 
 # Products of two such numbers, summed over many rows, still fit in float64.
 LARGEST, SMALLEST = 1e150, 1e-150
@@ -25,7 +26,7 @@ def with_numeric_gamma(kernel: Kernel, X: Matrix, weights: Floats) -> Kernel:
     if kernel.gamma == "auto":
         return replace(kernel, gamma=1 / n_features)
     shares = weights / weights.sum() / n_features
-    with np.errstate(over="ignore", invalid="ignore"):
+    with serial_blas(), np.errstate(over="ignore", invalid="ignore"):
         mean = (X.T @ shares).sum()
         if sp.issparse(X):
             stored = np.diff(X.indptr)
