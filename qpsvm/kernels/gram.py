@@ -139,7 +139,7 @@ class Gram:
         dtype: Any = np.float64,
         shared: int = 0,
     ) -> Floats:
-        """Return K[rows, sources] @ coefficients, computed in at least the given precision.
+        """Return K[rows, sources] @ coefficients. float32 asks for a quick, rough result.
 
         If rows and sources begin with `shared` equal entries, symmetry saves half of their work.
         """

@@ -8,7 +8,7 @@ stored dense.
 import math
 from collections.abc import Callable
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -16,14 +16,24 @@ import scipy.sparse as sp
 from qpsvm.arrays import Floats, Indices, Matrix, dense
 from qpsvm.kernels import tiles
 from qpsvm.kernels.points import Points, sample_of
-from qpsvm.machine.jit import DoubleMatrix, Doubles, DoublesOut, IntsOut, LongsOut, compiled
+from qpsvm.machine.jit import (
+    DoubleMatrix,
+    Doubles,
+    DoublesOut,
+    IntsOut,
+    LongsOut,
+    ShortMatrixOut,
+    compiled,
+    compiled_reordering,
+)
 from qpsvm.machine.settings import settings
-from qpsvm.machine.simd import padded, put
+from qpsvm.machine.simd import QUICK_PAIRS, padded, put
 from qpsvm.machine.threads import share
 
 _FULLEST_SPARSE = 0.5
 _LEAST_THINNED = 200, 12  # rows and columns
-_LEAST_EXPANDED = 24  # features
+_LEAST_EXPANDED, _LEAST_PAIRED = 24, 140  # features
+_LONGEST_PAIRED = 32_000  # No feature then overflows 16 bits, nor any product 32.
 # Work is counted in multiply-adds.
 _KERNEL_FUNCTION_WORK = 16
 _WORK_PER_THREAD = 20_000_000  # less than this is done before a helper would wake
@@ -54,6 +64,30 @@ def _thinned(X: Floats, usual: Floats) -> tuple[Floats, Indices, Indices]:
     return values[:count], columns[:count], starts
 
 
+@compiled_reordering
+def _round_to_units(
+    X: DoubleMatrix, unit: float, whole: ShortMatrixOut, squares: DoublesOut
+) -> None:
+    for row in range(len(X)):
+        square = 0.0
+        for k in range(X.shape[1]):
+            value = np.rint(X[row, k] * (1 / unit))
+            whole[row, k], square = np.int32(value), square + value**2
+        squares[row] = square
+
+
+class _Stored(NamedTuple):
+    """The rows in one precision, in the terms of `tiles.sweep`."""
+
+    scale: float
+    form: int
+    n_features: int
+    values: Floats
+    columns: Indices
+    starts: Indices
+    offsets: Floats
+
+
 def _with_workspace(sweep: Callable[..., None], room: int, dtype: Any, n_slots: int) -> None:
     sweep(np.empty(room, dtype), np.zeros(n_slots, np.int32))
 
@@ -71,7 +105,8 @@ class Layout:
         self.scale = gamma if degree else gamma / math.log(2) * (-1 if self.direct else 2)
         per_row = len(self.points.values) / points.n_rows
         self.entry_work = _KERNEL_FUNCTION_WORK + round(per_row * (1 + self.points.sparse / 2))
-        self._double = self._arrays(self.points)
+        form = tiles.DISTANCES if self.direct else tiles.PRODUCTS
+        self._double = _Stored(self.scale, form, self.n_features, *self._arrays(self.points))
 
     def _tame(self, points: Points) -> bool:
         """Whether |x|^2 + |z|^2 - 2 x.z keeps enough digits for a Gaussian's exponent."""
@@ -106,9 +141,28 @@ class Layout:
         return *points.arrays, offsets
 
     @cached_property
-    def _single(self) -> tuple[Floats, Indices, Indices, Floats]:
-        values, columns, starts, offsets = self._double
-        return values.astype(np.float32), columns, starts, offsets.astype(np.float32)
+    def _single(self) -> _Stored:
+        """Many dense features are rounded to 16 bits, which halves the work again.
+
+        No feature moves by more than 2e-5 of the longest row, and K stays a true kernel matrix.
+        """
+        points, exact = self.points, self._double
+        longest = points.squares.max()
+        wide = QUICK_PAIRS and self.n_features >= _LEAST_PAIRED and self.degree != 1
+        if not wide or self.direct or points.sparse or not 0 < longest < 10 * points.squares.mean():
+            values, offsets = exact.values.astype(np.float32), exact.offsets.astype(np.float32)
+            return exact._replace(values=values, offsets=offsets)
+        unit, n_pairs = math.sqrt(longest) / _LONGEST_PAIRED, (self.n_features + 1) // 2
+        whole, squares = np.zeros((points.n_rows, 2 * n_pairs), np.int16), np.empty(points.n_rows)
+        _round_to_units(points.X, unit, whole, squares)
+        offsets = exact.offsets if self.degree else squares * unit**2 * (-self.scale / 2)
+        return exact._replace(
+            scale=self.scale * unit**2,
+            form=tiles.PAIRED_PRODUCTS,
+            n_features=n_pairs,
+            values=whole.view(np.float32).reshape(-1),
+            offsets=offsets.astype(np.float32),
+        )
 
     def alike(self, Z: Matrix) -> Points:
         """Other rows, stored as these are."""
@@ -132,7 +186,7 @@ class Layout:
         """Run `tiles.sweep`. `rows` index `targets`, if given; the first `shared` are sources."""
         dtype, width = block.dtype, padded(1, block.dtype)
         own = self._single if dtype == np.float32 else self._double
-        theirs = own if targets is None else self._arrays(targets)
+        theirs = own[3:] if targets is None else self._arrays(targets)
         longest = (targets or self.points).longest_row
         room = width * (tiles.SPARE_LINES + min(self.n_features, width * longest))
         n_slots = self.n_features if self.points.sparse else 0
@@ -146,7 +200,7 @@ class Layout:
             summed = mirrored if len(sums) and tops[0] < mirrored else 0
             mirror_sums = np.zeros((min(len(tops), _MOST_GROUPS) if summed else len(tops), summed))
             arguments: tuple[Any, ...] = (
-                *(self.scale, self.degree, self.direct, self.n_features, *theirs, rows, *own),
+                *(own.scale, self.degree, own.form, own.n_features, *theirs, rows, *own[3:]),
                 *(sources, coefficients, sums, block, mirrored, mirror_sums, tops, next_group),
             )
 

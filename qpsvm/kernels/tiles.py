@@ -1,7 +1,7 @@
 """The one loop that evaluates a kernel: K(rows, sources), a tile at a time.
 
 One wide vector's worth of rows is transposed into a panel, which stays in cache while the sources
-stream past. With p a tile of inner products (or of squared distances, if `direct`),
+stream past. With p a tile of inner products (or of squared distances),
 
     u = scale p + offset[row] + offset[source],    K = u^degree, or 2^u for a degree of 0.
 
@@ -40,6 +40,8 @@ from qpsvm.machine.simd import (
     lanes,
     load,
     muladd,
+    pair_muladd,
+    pair_sums,
     put,
     splat,
     square_side,
@@ -50,6 +52,7 @@ from qpsvm.machine.simd import (
     wide_splat,
 )
 
+PRODUCTS, DISTANCES, PAIRED_PRODUCTS = range(3)  # In the last, each value is two 16-bit features.
 TILE_SOURCES = 48
 SPARE_LINES = TILE_SOURCES + 4  # the wide vectors of workspace that are needed beside the panel
 _SLAB_FEATURES = 256  # so much of a narrow strip stays near the first-level cache
@@ -111,7 +114,7 @@ def release_slots(slots: Any, columns: Any, starts: Any, rows: Any) -> None:
 
 @subroutine
 def _dense_tile(
-    tile: Any, panel: Any, values: Any, n_features: int, sources: Any, direct: bool
+    tile: Any, panel: Any, values: Any, n_features: int, sources: Any, form: int
 ) -> None:
     """One narrow strip against six sources at once."""
     width, line, last = lanes(panel), wide_lanes(panel), len(sources) - 1
@@ -129,7 +132,7 @@ def _dense_tile(
                 sum0, sum1 = load(tile, j * line), load(tile, (j + 1) * line)
                 sum2, sum3 = load(tile, (j + 2) * line), load(tile, (j + 3) * line)
                 sum4, sum5 = load(tile, (j + 4) * line), load(tile, (j + 5) * line)
-            if direct:
+            if form == DISTANCES:
                 for k in range(first, stop):
                     x = load(panel, k * width)
                     step = x - element(values, at0 + k)
@@ -144,6 +147,15 @@ def _dense_tile(
                     sum4 = muladd(step, step, sum4)
                     step = x - element(values, at5 + k)
                     sum5 = muladd(step, step, sum5)
+            elif form == PAIRED_PRODUCTS:
+                for k in range(first, stop):
+                    x = load(panel, k * width)
+                    sum0 = pair_muladd(x, element(values, at0 + k), sum0)
+                    sum1 = pair_muladd(x, element(values, at1 + k), sum1)
+                    sum2 = pair_muladd(x, element(values, at2 + k), sum2)
+                    sum3 = pair_muladd(x, element(values, at3 + k), sum3)
+                    sum4 = pair_muladd(x, element(values, at4 + k), sum4)
+                    sum5 = pair_muladd(x, element(values, at5 + k), sum5)
             else:
                 for k in range(first, stop):
                     x = load(panel, k * width)
@@ -159,6 +171,8 @@ def _dense_tile(
             store(tile, (j + 3) * line, sum3)
             store(tile, (j + 4) * line, sum4)
             store(tile, (j + 5) * line, sum5)
+    for j in range(len(sources) * (form == PAIRED_PRODUCTS)):
+        store(tile, j * line, pair_sums(load(tile, j * line)))
 
 
 @subroutine
@@ -193,7 +207,7 @@ def _apply_kernel(
 def sweep(
     scale: float,
     degree: int,
-    direct: bool,
+    form: int,
     n_features: int,
     row_values: Reals,
     row_columns: Ints,
@@ -251,7 +265,7 @@ def sweep(
             for lane in range(0, width * (not sparse), lanes(values)):
                 # A strip that holds no row is zero, and its first feature is enough.
                 used = n_features if lane < len(held) else 1
-                _dense_tile(tile[lane:], panel[lane * n_features :], values, used, passing, direct)
+                _dense_tile(tile[lane:], panel[lane * n_features :], values, used, passing, form)
             _apply_kernel(tile, scale, degree, lane_offsets, offsets, passing)
             if len(sums):
                 partial = wide_splat(values, 0)

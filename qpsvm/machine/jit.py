@@ -31,6 +31,7 @@ Longs = Annotated[Indices, types.int64, 1, True]
 LongsOut = Annotated[Indices, types.int64, 1, False]
 Ints = Annotated[Indices, types.int32, 1, True]
 IntsOut = Annotated[Indices, types.int32, 1, False]
+ShortMatrixOut = Annotated[Indices, types.int16, 2, False]
 
 _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}

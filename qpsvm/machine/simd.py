@@ -18,14 +18,12 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 from numpy.polynomial import Chebyshev, Polynomial
 
 
-def _register_bytes() -> int:
-    features = config.CPU_FEATURES
-    if features is None:
-        features = binding.get_host_cpu_features().flatten()
-    return 64 if "+avx512f" in features else 32
+_FEATURES = config.CPU_FEATURES
+if _FEATURES is None:
+    _FEATURES = binding.get_host_cpu_features().flatten()
 
-
-REGISTER_BYTES = _register_bytes()
+QUICK_PAIRS = "+avx2" in _FEATURES  # whether `pair_muladd` is as quick as `muladd`
+REGISTER_BYTES = 64 if "+avx512f" in _FEATURES else 32
 NARROW_BYTES = 256 if REGISTER_BYTES == 64 else 64  # six, and their operands, fill the registers
 WIDE_BYTES = 256  # enough registers in flight to hide the latency of a chain of operations
 TAG_LIMIT = 1 << 14  # `tagged` holds indices below this.
@@ -232,6 +230,35 @@ def _multiply_add(instruction: str) -> Any:
 
 muladd = _multiply_add("fmuladd")  # left * right + addend, as fast as the CPU can
 fused = _multiply_add("fma")  # the same, rounded once on every CPU
+
+
+@intrinsic
+def pair_muladd(typing: Any, vector: Any, scalar: Any, addend: Any) -> Any:
+    """Read each float32 as two int16, and add their dot product to `addend`, read as int32."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        if vector.element.bitwidth == 64:  # It is compiled for float64 too, but never run.
+            return values[2]
+        count = 2 * vector.lanes
+        halves, wholes = (ir.VectorType(ir.IntType(bits), count) for bits in (16, 32))
+        factors = _as_vectors(context, builder, vector, signature.args[:2], values[:2])
+        products = builder.mul(*(builder.sext(builder.bitcast(f, halves), wholes) for f in factors))
+        masks = (vector.integers([*range(first, count, 2)]) for first in (0, 1))
+        sums = builder.add(*(builder.shuffle_vector(products, products, mask) for mask in masks))
+        so_far = builder.bitcast(values[2], vector.integers)
+        return builder.bitcast(builder.add(so_far, sums), vector.floats)
+
+    return vector(vector, scalar, addend), emit
+
+
+@intrinsic
+def pair_sums(typing: Any, vector: Any) -> Any:
+    """What `pair_muladd` has added up, as floats."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.sitofp(builder.bitcast(values[0], vector.integers), vector.floats)
+
+    return vector(vector), emit
 
 
 @intrinsic

@@ -57,3 +57,29 @@ def test_a_kernel_and_its_precomputed_matrix_are_one_problem(kernel, memory_mb):
         solution = qpsvm.solve(matrix)
     assert_optimal(solution)
     assert qpsvm.verify(problem, solution.alpha, solution.b).ok
+
+
+@pytest.mark.parametrize("C", [0.1, 1e3, 1e6, np.inf])
+@pytest.mark.parametrize("d", [161, 340])
+@pytest.mark.parametrize("kernel", [qpsvm.RBF(), qpsvm.Polynomial(2, "scale", 1)], ids=str)
+def test_smo_finishes_exactly_after_a_rough_search_of_many_features(kernel, d, C):
+    narrow, y = clouds(700, 30, apart=0.5)
+    wide = narrow @ np.random.default_rng(0).normal(size=(30, d))
+    problem = qpsvm.Problem(wide, y, min(C, 1e3) if kernel.name == "poly" else C, kernel)
+    solution = qpsvm.solve(problem, "smo", polish=False)
+    assert solution.status == "optimal"
+    if C <= 1e3:  # Beyond that, plain float64 cannot judge.
+        assert_optimal(solution)
+
+
+def test_smo_finishes_exactly_with_thousands_of_free_rows():
+    problem = qpsvm.Problem(*clouds(2500, 12, apart=0.3), 30, qpsvm.RBF(0.8))
+    solution = qpsvm.solve(problem, "smo", polish=False)
+    assert_optimal(solution)
+    assert np.count_nonzero((solution.alpha > 0) & (solution.alpha < 30)) > 1500
+
+
+@pytest.mark.parametrize(("n", "seed"), [(200, 5), (300, 5)])
+def test_ipm_needs_no_polish_on_a_barely_separable_hard_margin(n, seed):
+    problem = qpsvm.Problem(*qpsvm.load_spambase(n=n, seed=seed, scale="standard"), np.inf)
+    assert qpsvm.solve(problem, "ipm", 1e-7, polish=False).status == "optimal"

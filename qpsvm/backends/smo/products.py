@@ -16,7 +16,7 @@ from qpsvm.kernels.tiles import aligned_empty
 from qpsvm.machine.settings import settings
 from qpsvm.machine.simd import padded
 
-_LEAST_CACHED_WORK = 150  # multiply-adds for one entry
+_LEAST_CACHED_WORK = 300  # multiply-adds for one entry
 _MOSTLY = 0.6
 _NOTHING = np.zeros(0)
 

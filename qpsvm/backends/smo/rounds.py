@@ -21,6 +21,7 @@ from qpsvm.problem import Problem
 from qpsvm.status import Status
 from qpsvm.subproblem import block_capacity
 
+MANY_FEATURES = 150  # in multiply-adds for one entry of K
 NEAR = 3  # a row is near if its clearance is within so many times the target
 _NEW_ROWS = 800
 _FIRST_TARGET = 3e-3
@@ -132,8 +133,8 @@ class Rounds:
         new_rows = max(min(_NEW_ROWS, 100 + len(active) // 9), survey.n_free // 3)
         size, rows, others = min(survey.n_free + new_rows, capacity), active, active[:0]
         if len(active) > min(1.25 * size + 100, capacity):
-            split = self.state.working_set(active, clearance, survey, size, self.products.caches)
-            rows, others = split
+            worst_first = self.gram.entry_work >= MANY_FEATURES
+            rows, others = self.state.working_set(active, clearance, survey, size, worst_first)
         mixed = self._mixes(len(rows))
         if len(others):
             # The fewer rows are left out, the less of a thorough solve they can undo.

@@ -14,7 +14,7 @@ import numpy as np
 from qpsvm.arrays import Floats
 from qpsvm.backends.protocol import Answer, Request
 from qpsvm.backends.smo.products import Products
-from qpsvm.backends.smo.rounds import NEAR, Halt, Rounds
+from qpsvm.backends.smo.rounds import MANY_FEATURES, NEAR, Halt, Rounds
 from qpsvm.backends.smo.state import Survey
 from qpsvm.machine.threads import serial_blas
 from qpsvm.problem import Problem
@@ -115,7 +115,8 @@ class Search:
         reach = max(first.violation, NEAR * self._coarse_target(first))
         is_near = first_clearance <= max(reach, np.partition(first_clearance, 32)[32])
         near, rounds.dtype = is_near.nonzero()[0], np.float64
-        rounds.may_mix = rough_dtype == np.float32 and not rounds.products.caches
+        # Mixed steps compute the block again for each residual.
+        rounds.may_mix = rough_dtype == np.float32 and self.gram.entry_work < MANY_FEATURES
         rounds.refresh(near)
         near_error = abs(self.t[near] - first_t[near])
         error = 4 * scale * (near_error / (scale[near] + 1e-300)).max()
