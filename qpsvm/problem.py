@@ -68,9 +68,9 @@ class Problem:
 
     def _set(self, **fields: Any) -> None:
         for value in fields.values():
-            array = value.data if sp.issparse(value) else value
+            array = value.data if type(value) is sp.csr_array else value
             if isinstance(array, np.ndarray):
-                array.flags.writeable = False
+                array.setflags(write=False)
         vars(self).update(fields)
 
     def __setattr__(self, name: str, value: Any) -> None:

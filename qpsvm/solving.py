@@ -131,7 +131,7 @@ class Run:
         try:
             answer = call()
             if not isinstance(answer, Answer):
-                answer = self._no_answer(f"it returned {type(answer).__name__}, not a qpsvm.Answer")
+                answer = self._no_answer(f"no answer: {type(answer).__name__} is no qpsvm.Answer")
         except InputError:
             raise
         except Exception as error:

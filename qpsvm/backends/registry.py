@@ -52,7 +52,8 @@ def get_backend(backend: str | Backend) -> Backend:
 
 def _checked(candidate: Any) -> Backend:
     backend = candidate() if isinstance(candidate, type) else candidate
-    if not isinstance(backend, Backend) or not isinstance(backend.capabilities, Capabilities):
+    has_members = hasattr(backend, "name") and hasattr(backend, "solve")
+    if not has_members or not isinstance(getattr(backend, "capabilities", None), Capabilities):
         raise InputError(
             f"{candidate!r} is not a backend: it needs a name, capabilities = "
             "qpsvm.Capabilities(...), and a method solve(problem, request)."

@@ -80,7 +80,7 @@ class Gram:
         cancels = self._gaussian and self.rounding_scale.max() > 1e5
         return all(1e-20 < size < 1e20 for size in sizes) and not (cancels or self._stored)
 
-    @property
+    @cached_property
     def entry_work(self) -> int:
         """Roughly how many multiply-adds one entry of K costs."""
         return _LOOKUP_WORK if self._stored else self._layout.entry_work

@@ -150,8 +150,8 @@ class Layout:
         longest = points.squares.max()
         wide = QUICK_PAIRS and self.n_features >= _LEAST_PAIRED and self.degree != 1
         if not wide or self.direct or points.sparse or not 0 < longest < 10 * points.squares.mean():
-            values, offsets = exact.values.astype(np.float32), exact.offsets.astype(np.float32)
-            return exact._replace(values=values, offsets=offsets)
+            values = exact.values.astype(np.float32)
+            return exact._replace(values=values, offsets=exact.offsets.astype(np.float32))
         unit, n_pairs = math.sqrt(longest) / _LONGEST_PAIRED, (self.n_features + 1) // 2
         whole, squares = np.zeros((points.n_rows, 2 * n_pairs), np.int16), np.empty(points.n_rows)
         _round_to_units(points.X, unit, whole, squares)

@@ -130,7 +130,7 @@ class Rounds:
     def _round(self, active: Indices, clearance: Floats, survey: Survey, target: float) -> bool:
         """Solve one block and update t. Return whether pair steps were enough."""
         capacity = min(block_capacity(np.dtype(self.dtype).itemsize), TAG_LIMIT - 64)
-        new_rows = max(min(_NEW_ROWS, 100 + len(active) // 9), survey.n_free // 3)
+        new_rows = max(min(_NEW_ROWS, 150 + len(active) // 9), survey.n_free // 3)
         size, rows, others = min(survey.n_free + new_rows, capacity), active, active[:0]
         if len(active) > min(1.25 * size + 100, capacity):
             worst_first = self.gram.entry_work >= MANY_FEATURES
@@ -138,7 +138,7 @@ class Rounds:
         mixed = self._mixes(len(rows))
         if len(others):
             # The fewer rows are left out, the less of a thorough solve they can undo.
-            reduction = min(max(0.08, len(others) / 15_000), _BLOCK_REDUCTION)
+            reduction = min(max(0.05, len(others) / 15_000), _BLOCK_REDUCTION)
             target = max(target, reduction * survey.violation)
         elif not survey.spread:  # At beta = 0 the target has no scale yet.
             target = _FIRST_TARGET

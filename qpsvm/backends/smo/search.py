@@ -70,7 +70,9 @@ class Search:
         elif self.request.start is not None:
             self.beta[:] = self.problem.y * self.request.start
             self._restart()
-        while not self.rounds.descend(rows, self._coarse_target, slack=4, first_wake=15):
+        # From zero, a small problem gains less from an early wake than the extra round costs.
+        first_wake = 15 if len(rows) > 3000 or self.request.start is not None else 1
+        while not self.rounds.descend(rows, self._coarse_target, slack=4, first_wake=first_wake):
             self.rounds.dtype = np.float64
             self._restart()
         self.landmark = None
