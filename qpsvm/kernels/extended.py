@@ -18,6 +18,7 @@ from qpsvm.kernels.gram import Gram
 from qpsvm.kernels.kinds import RBF, Precomputed
 from qpsvm.kernels.points import Points
 from qpsvm.kernels.tiles import pack_sparse, release_slots
+from qpsvm.machine.exponential import exp2
 from qpsvm.machine.jit import (
     DoubleMatrixOut,
     Doubles,
@@ -28,20 +29,9 @@ from qpsvm.machine.jit import (
     compiled,
     subroutine,
 )
-from qpsvm.machine.simd import (
-    NARROW_BYTES,
-    element,
-    exp2,
-    fused,
-    lanes,
-    load,
-    maximum,
-    padded,
-    splat,
-    store,
-    wide_lanes,
-)
+from qpsvm.machine.simd import element, fused, lanes, load, maximum, splat, store, wide_lanes
 from qpsvm.machine.threads import map_shared
+from qpsvm.machine.vector import NARROW_BYTES, padded
 
 
 def _split(value: Fraction) -> tuple[float, float]:

@@ -12,8 +12,8 @@ from qpsvm.kernels.kinds import RBF, Kernel, Linear, Precomputed
 from qpsvm.kernels.layout import Layout
 from qpsvm.kernels.points import Points, find_origin, shifted
 from qpsvm.kernels.stored import gather
-from qpsvm.machine.simd import padded
 from qpsvm.machine.threads import map_shared
+from qpsvm.machine.vector import padded
 
 _NO_SUMS = np.zeros(0)
 _NO_BLOCK = {dtype: np.zeros((0, 0), dtype) for dtype in (np.float32, np.float64)}

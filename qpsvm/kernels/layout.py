@@ -27,8 +27,9 @@ from qpsvm.machine.jit import (
     compiled_reordering,
 )
 from qpsvm.machine.settings import settings
-from qpsvm.machine.simd import QUICK_PAIRS, padded, put
+from qpsvm.machine.simd import put
 from qpsvm.machine.threads import share
+from qpsvm.machine.vector import QUICK_PAIRS, padded
 
 _FULLEST_SPARSE = 0.5
 _LEAST_THINNED = 200, 12  # rows and columns

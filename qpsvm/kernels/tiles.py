@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 
 from qpsvm.arrays import Floats
+from qpsvm.machine.exponential import exp2
 from qpsvm.machine.jit import (
     DoubleMatrixOut,
     Doubles,
@@ -31,17 +32,14 @@ from qpsvm.machine.jit import (
     compiled,
     subroutine,
 )
+from qpsvm.machine.shorts import pair_muladd, pair_sums
 from qpsvm.machine.simd import (
     aligned_start,
     claim,
-    copy_transposed,
     element,
-    exp2,
     lanes,
     load,
     muladd,
-    pair_muladd,
-    pair_sums,
     put,
     splat,
     square_side,
@@ -51,6 +49,7 @@ from qpsvm.machine.simd import (
     wide_load,
     wide_splat,
 )
+from qpsvm.machine.transpose import copy_transposed
 
 PRODUCTS, DISTANCES, PAIRED_PRODUCTS = range(3)  # In the last, each value is two 16-bit features.
 TILE_SOURCES = 48

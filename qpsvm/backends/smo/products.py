@@ -14,7 +14,7 @@ from qpsvm.kernels.gram import Gram
 from qpsvm.kernels.stored import gather, mirror
 from qpsvm.kernels.tiles import aligned_empty
 from qpsvm.machine.settings import settings
-from qpsvm.machine.simd import padded
+from qpsvm.machine.vector import padded
 
 _LEAST_CACHED_WORK = 300  # multiply-adds for one entry
 _MOSTLY = 0.6
