@@ -130,7 +130,11 @@ def test_any_table_reads_back_exactly(tmp_path_factory, seed, shape, digits, cla
         sep=marks[0], decimal=marks[1], header=top != "nothing", index=top == "index"
     )
     path = tmp_path_factory.getbasetemp() / "table"
-    path.write_text("The results of trial 3\n" * (top == "title") + text)
+    path.write_text(
+        "Results of the third trial as they were measured on the two old benches\n"
+        * (top == "title")
+        + text
+    )
     dataset = read_data(path)
     np.testing.assert_array_equal(dataset.X, values)
     assert dataset.y.astype(str).tolist() == labels.astype(str).tolist()

@@ -12,6 +12,7 @@ from qpsvm.kernels.factor import affordable_rank, explicit_width, factor
 from qpsvm.problem import Problem
 
 _WIDEST_LINEAR = 1500
+_WIDEST_AT_SMALL_C = 250
 _WIDEST_POLYNOMIAL = 150
 _FIRST_DOUBT = 3e8  # work, in the units of `smo.block`
 _IPM_STEPS = 15  # on all rows, or as many more on fewer
@@ -40,6 +41,8 @@ def _is_narrow(problem: Problem) -> bool:
     widest = _WIDEST_LINEAR
     if not problem.linear:
         widest = min(_WIDEST_POLYNOMIAL, affordable_rank(problem.gram))
+    elif problem.bounds.mean() * problem.gram.diagonal.mean() < problem.n_features / 2:
+        widest = _WIDEST_AT_SMALL_C  # A small C keeps the dual well conditioned, which suits SMO.
     return explicit_width(problem.gram) <= min(widest, problem.n_rows / 3)
 
 
