@@ -45,8 +45,13 @@ def _solve_in_turn(
     for problem in rising:
         near = run is not None and problem.C / run.problem.C <= _WIDEST_STEP
         run = Run(problem, backend, tol, None, change=run.change.at(problem) if run else None)
-        start, earlier = (shares * problem.bounds, answer) if near else (None, None)
-        answer = run.ask_backend(start, earlier=earlier)
+        # Once no bound is reached, a larger C changes nothing.
+        if answer and answer.claims_success and 0 < shares.max() < 0.99 and not problem.hard_margin:
+            answer = replace(answer, iterations=0)
+        elif near:
+            answer = run.ask_backend(shares * problem.bounds, earlier=answer)
+        else:
+            answer = run.ask_backend(None)
         alpha = run.change.outer_alpha(answer.alpha)
         # An interior point has no row on a bound until it is polished, and would be a poor start.
         if problem.linear or np.count_nonzero(alpha) == np.count_nonzero(problem.bounds):

@@ -59,3 +59,13 @@ def test_no_values_give_no_solutions():
 def test_bad_values_are_refused(Cs):
     with pytest.raises(qpsvm.InputError, match="C"):
         qpsvm.path(PROBLEMS["small"], Cs)
+
+
+@pytest.mark.parametrize("kernel", [qpsvm.Linear(), qpsvm.RBF(0.1)], ids=str)
+def test_values_past_the_last_bound_take_no_step_and_are_still_certified(kernel):
+    problem = qpsvm.Problem(*clouds(400, 5, apart=8), kernel=kernel)
+    first, *rest = qpsvm.path(problem, [100, 200, 1e3])
+    assert first.alpha.max() < 50
+    for solution in rest:
+        assert solution.iterations == 0
+        assert_optimal(solution)
