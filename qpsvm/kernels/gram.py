@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from qpsvm.arrays import Floats, Indices, Mask, Matrix
-from qpsvm.kernels import tiles
 from qpsvm.kernels.kinds import RBF, Kernel, Linear, Precomputed
 from qpsvm.kernels.layout import Layout
 from qpsvm.kernels.points import Points, find_origin, shifted
 from qpsvm.kernels.stored import gather
 from qpsvm.machine.threads import map_shared
 from qpsvm.machine.vector import padded
+from qpsvm.machine.workspace import aligned_empty
 
 _NO_SUMS = np.zeros(0)
 _NO_BLOCK = {dtype: np.zeros((0, 0), dtype) for dtype in (np.float32, np.float64)}
@@ -213,4 +213,4 @@ class Gram:
 
 def _empty_block(n_lines: int, length: int, dtype: Any) -> Floats:
     line = padded(length, dtype)
-    return tiles.aligned_empty(n_lines * line, dtype).reshape(n_lines, line)
+    return aligned_empty(n_lines * line, dtype).reshape(n_lines, line)

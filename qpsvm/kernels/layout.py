@@ -30,6 +30,7 @@ from qpsvm.machine.settings import settings
 from qpsvm.machine.simd import put
 from qpsvm.machine.threads import share
 from qpsvm.machine.vector import QUICK_PAIRS, padded
+from qpsvm.machine.workspace import aligned_empty
 
 _FULLEST_SPARSE = 0.5
 _LEAST_THINNED = 200, 12  # rows and columns
@@ -70,7 +71,7 @@ def _round_to_units(
     X: DoubleMatrix, unit: float, whole: ShortMatrixOut, squares: DoublesOut
 ) -> None:
     for row in range(len(X)):
-        square = 0.0
+        square, whole[row, -1] = 0.0, 0  # An odd feature is paired with zero.
         for k in range(X.shape[1]):
             value = np.rint(X[row, k] * (1 / unit))
             whole[row, k], square = np.int32(value), square + value**2
@@ -154,14 +155,17 @@ class Layout:
             values = exact.values.astype(np.float32)
             return exact._replace(values=values, offsets=exact.offsets.astype(np.float32))
         unit, n_pairs = math.sqrt(longest) / _LONGEST_PAIRED, (self.n_features + 1) // 2
-        whole, squares = np.zeros((points.n_rows, 2 * n_pairs), np.int16), np.empty(points.n_rows)
-        _round_to_units(points.X, unit, whole, squares)
+        values, squares = (
+            aligned_empty(points.n_rows * n_pairs, np.float32),
+            np.empty(points.n_rows),
+        )
+        _round_to_units(points.X, unit, values.view(np.int16).reshape(points.n_rows, -1), squares)
         offsets = exact.offsets if self.degree else squares * unit**2 * (-self.scale / 2)
         return exact._replace(
             scale=self.scale * unit**2,
             form=tiles.PAIRED_PRODUCTS,
             n_features=n_pairs,
-            values=whole.view(np.float32).reshape(-1),
+            values=values,
             offsets=offsets.astype(np.float32),
         )
 

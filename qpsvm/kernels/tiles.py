@@ -16,7 +16,6 @@ from typing import Any
 
 import numpy as np
 
-from qpsvm.arrays import Floats
 from qpsvm.machine.exponential import exp2
 from qpsvm.machine.jit import (
     DoubleMatrixOut,
@@ -287,10 +286,3 @@ def sweep(
             sums[top + lane] += lane_sums[lane]
         if sparse:
             release_slots(slots, row_columns, row_starts, held)
-
-
-def aligned_empty(count: int, dtype: Any) -> Floats:
-    """An array that starts on a cache line, so that no vector load straddles two."""
-    room = np.empty(count + 16, dtype)
-    start = -room.ctypes.data % 64 // room.itemsize
-    return room[start : start + count]

@@ -83,3 +83,10 @@ def test_smo_finishes_exactly_with_thousands_of_free_rows():
 def test_ipm_needs_no_polish_on_a_barely_separable_hard_margin(n, seed):
     problem = qpsvm.Problem(*qpsvm.load_spambase(n=n, seed=seed, scale="standard"), np.inf)
     assert qpsvm.solve(problem, "ipm", 1e-7, polish=False).status == "optimal"
+
+
+def test_what_one_solve_cached_does_not_reach_the_next():
+    problems = [qpsvm.Problem(*clouds(n, 330), 3, qpsvm.RBF()) for n in (900, 500, 900)]
+    first, other, again = (qpsvm.solve(problem, "smo", polish=False) for problem in problems)
+    assert_optimal(other)
+    assert np.array_equal(first.alpha, again.alpha)

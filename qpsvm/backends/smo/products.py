@@ -4,6 +4,7 @@ With few features an entry is cheaper to compute again than to read back. With m
 lines of K for the rows that have moved are kept, as far as the memory budget goes.
 """
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -12,16 +13,27 @@ from qpsvm.arrays import Floats, Indices
 from qpsvm.kernels import Linear
 from qpsvm.kernels.gram import Gram
 from qpsvm.kernels.stored import gather, mirror
-from qpsvm.kernels.tiles import aligned_empty
 from qpsvm.machine.settings import settings
 from qpsvm.machine.vector import padded
+from qpsvm.machine.workspace import aligned_empty
 
 _LEAST_CACHED_WORK = 300  # multiply-adds for one entry
 _MOSTLY = 0.6
 _NOTHING = np.zeros(0)
+_MOST_SPARE_BYTES = 96 << 20
+_spare: list[Floats] = []  # The last cache's memory: fresh pages can cost more than filling them.
+
+
+def _spare_or_new(count: int) -> Floats:
+    with suppress(IndexError):
+        if count and len(store := _spare.pop()) >= count:
+            return store
+    return aligned_empty(count, np.float32)
 
 
 class Products:
+    _n_cached = 0
+
     def __init__(self, gram: Gram) -> None:
         self.gram, self.work = gram, 0.0
         self._room: Floats = _NOTHING
@@ -31,8 +43,13 @@ class Products:
         self.caches = gram.entry_work >= _LEAST_CACHED_WORK and not isinstance(gram.kernel, Linear)
         width = padded(n_rows, np.float32)
         n_lines = min(n_rows, settings().memory_bytes // (4 * width)) * self.caches
-        self._cache = aligned_empty(n_lines * width, np.float32).reshape(n_lines, width)
-        self._n_cached, self._slots = 0, np.full(n_rows * self.caches, -1)
+        self._store = _spare_or_new(n_lines * width)
+        self._cache = self._store[: n_lines * width].reshape(n_lines, width)
+        self._slots = np.full(n_rows * self.caches, -1)
+
+    def __del__(self) -> None:
+        if self._n_cached and self._cache[: self._n_cached].nbytes <= _MOST_SPARE_BYTES:
+            _spare[:] = [self._store]
 
     def _count(self, n_rows: int, n_sources: int) -> None:
         self.work += n_rows * n_sources * self.gram.entry_work / 10
