@@ -121,14 +121,11 @@ class _Traced:
 
     def solve(self, problem: Problem, request: Request) -> Answer:
         try:
-            answer = self.backend.solve(problem, request)
+            return self.backend.solve(problem, request)
         except InputError:
             raise
         except Exception as error:
             raise RuntimeError(traceback.format_exc()) from error
-        if not isinstance(answer, Answer):
-            raise TypeError(f"solve must return a qpsvm.Answer, not {type(answer).__name__}.")
-        return answer
 
 
 def check_backend(backend: str | Backend) -> None:

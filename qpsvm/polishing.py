@@ -78,7 +78,7 @@ def _refine(
     cheaper_outside = problem.bounds[rows] > 4 * alpha[rows]
     t = y[rows] * (1 + caution * noise * cheaper_outside) - scores - latest.centred_b
     low, high = signed_box(y[rows], problem.bounds[rows])
-    K, near_beta = gram.padded_block(rows, rows, shared=len(rows)), beta[rows]
+    K, near_beta = gram.padded_block(rows, rows), beta[rows]
     local = Subproblem(K, t, low - near_beta, high - near_beta, np.zeros(len(rows)))
     solve_subproblem(local, float(noise.min()), stop)
     move(near_beta, local.step, low, high)

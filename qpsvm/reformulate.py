@@ -32,7 +32,7 @@ class Reformulation:
         if merge_duplicates:
             self._group_equal_rows()
         gram, kernel = original.gram, original.kernel
-        X = gram.X if len(self._kept) == original.n_rows else restricted(gram.X, kernel, self._kept)
+        X = restricted(gram.X, kernel, self._kept)
 
         # K becomes K * factor^degree, near 1 on a typical row, and alpha changes inversely.
         typical = float(gram.diagonal[self._kept].mean())

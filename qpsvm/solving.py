@@ -131,7 +131,8 @@ class Run:
         try:
             answer = call()
             if not isinstance(answer, Answer):
-                answer = self._no_answer(f"no answer: {type(answer).__name__} is no qpsvm.Answer")
+                kind = type(answer).__name__
+                answer = self._no_answer(f"no answer: solve must return a qpsvm.Answer, not {kind}")
         except InputError:
             raise
         except Exception as error:

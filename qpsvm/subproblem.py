@@ -40,13 +40,11 @@ def extremes(t: Doubles, beta: Doubles, low: Doubles, high: Doubles) -> tuple[fl
 @subroutine
 def moved(beta: float, step: float, low: float, high: float) -> float:
     """Return beta + step, exactly on the bound if the step has reached it."""
-    return (
-        high
-        if step >= high - beta
-        else low
-        if step <= low - beta
-        else min(max(beta + step, low), high)
-    )
+    if step >= high - beta:
+        return high
+    if step <= low - beta:
+        return low
+    return min(max(beta + step, low), high)
 
 
 @compiled

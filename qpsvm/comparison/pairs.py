@@ -15,10 +15,10 @@ import numpy as np
 
 from qpsvm.arrays import Floats, Indices, dense
 from qpsvm.certificate import Certificate
-from qpsvm.kernels import Precomputed
 from qpsvm.kernels.extended import extended_product
 from qpsvm.kernels.factor import factor
 from qpsvm.kernels.gram import Gram
+from qpsvm.kernels.points import restricted
 from qpsvm.problem import Problem
 
 # Rows are dependent if a singular value is this small beside the spread of the data. Moving alpha
@@ -200,8 +200,7 @@ class Pair:
     def _row_space(self, rows: Indices) -> Floats:
         """An orthonormal basis of the moves of these rows' alpha that change v or y.alpha."""
         X, kernel = self.problem.gram.X, self.problem.kernel
-        part = X[np.ix_(rows, rows)] if isinstance(kernel, Precomputed) else X[rows]
-        features = factor(Gram(part, kernel))
+        features = factor(Gram(restricted(X, kernel, rows), kernel))
         assert features is not None
         features = dense(features)
         vectors, values, _ = np.linalg.svd(features - features.mean(axis=0), full_matrices=False)

@@ -73,7 +73,7 @@ class Training:
     def _fit_pair(self, pair: tuple[int, int]) -> PairFit:
         rows = np.sort(np.concatenate([self._members[label] for label in pair]), kind="stable")
         X, y = restricted(self.X, self.kernel, rows), self.labels[rows] == pair[1]
-        problem = Problem(X, y, self.C, self.kernel, self.weights[rows], copy=False)
+        problem = Problem(X, y, self.C, self.kernel, self.weights[rows], copy=X is self.X)
         solution = attempt(problem, self.backend, self.gap_tol)
         place = f"Classes {self.classes[pair[0]]!r} and {self.classes[pair[1]]!r}"
         if witness := solution.witness:

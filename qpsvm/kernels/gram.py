@@ -149,12 +149,10 @@ class Gram:
         self._sweep(rows, sources, coefficients, sums, _NO_BLOCK[dtype], shared)
         return sums
 
-    def padded_block(
-        self, rows: Indices, sources: Indices, dtype: Any = np.float64, shared: int = 0
-    ) -> Floats:
+    def padded_block(self, rows: Indices, sources: Indices, dtype: Any = np.float64) -> Floats:
         """Return K[sources, rows], each line padded to whole vectors with finite values."""
         block = _empty_block(len(sources), len(rows), dtype)
-        self.fill(block, rows, sources, shared)
+        self.fill(block, rows, sources, len(rows) if rows is sources else 0)
         return block
 
     def fill(self, block: Floats, rows: Indices, sources: Indices, shared: int = 0) -> None:
@@ -178,7 +176,7 @@ class Gram:
     def matrix(self) -> Floats:
         """Return all of K, for the solvers that need it."""
         rows = self.all_rows
-        return self.padded_block(rows, rows, shared=len(rows))[:, : len(rows)]
+        return self.padded_block(rows, rows)[:, : len(rows)]
 
     def across(self, Z: Matrix, coefficients: Floats) -> Floats:
         """Return K(Z, X) @ coefficients for new rows Z."""

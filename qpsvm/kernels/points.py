@@ -19,7 +19,9 @@ def take_rows(X: Matrix, rows: Indices) -> Matrix:
 
 
 def restricted(X: Matrix, kernel: Kernel, rows: Indices) -> Matrix:
-    """Return the X of the problem that has only these rows."""
+    """Return the X of the problem that has only these rising rows: X itself, if they are all."""
+    if len(rows) == X.shape[0]:
+        return X
     return X[np.ix_(rows, rows)] if isinstance(kernel, Precomputed) else take_rows(X, rows)
 
 

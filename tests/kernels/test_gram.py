@@ -48,7 +48,7 @@ def test_every_operation_matches_the_plain_formula(kernel, n, d, density, form, 
     close(gram.product(beta), K @ beta, 30)
     close(gram.padded_block(rows, sources)[:, : len(rows)], K[np.ix_(sources, rows)])
     if d < 140 or density < 1:  # Other rows may be rounded to 16 bits, which has its own test.
-        single = gram.padded_block(rows, rows, np.float32, shared=len(rows))[:, : len(rows)]
+        single = gram.padded_block(rows, rows, np.float32)[:, : len(rows)]
         growth = gram.rounding_scale.max() if kernel.name == "rbf" else kernel.degree
         close(single, K[np.ix_(rows, rows)], 2e7 * growth)
     close(gram.products(np.array([beta, 0 * beta, -2 * beta])), np.outer([1, 0, -2], K @ beta), 60)
@@ -67,7 +67,7 @@ def test_a_rough_block_of_wide_rows_is_near_to_k_and_is_still_a_kernel(d, shape)
     longest = np.linalg.norm(X, axis=1).max()
     for kernel in qpsvm.RBF(longest**-2), qpsvm.Polynomial(3, longest**-2 / 2, 0.5):
         rows = np.arange(150)
-        rough = Gram(X, kernel).padded_block(rows, rows, np.float32, shared=150)[:, :150]
+        rough = Gram(X, kernel).padded_block(rows, rows, np.float32)[:, :150]
         # In units of the longest row, both rows move by up to this, and K's slope is 1.5 at most.
         move = np.sqrt(d) / 64_000
         np.testing.assert_allclose(rough, plain_kernel(kernel, X, X), rtol=0, atol=2 * 1.5 * move)

@@ -21,10 +21,10 @@ from qpsvm.problem import Problem
 from qpsvm.status import Status
 from qpsvm.subproblem import block_capacity
 
+COARSE = 3e-3  # the violation at which the search hands over to the finish
 MANY_FEATURES = 150  # in multiply-adds for one entry of K
 NEAR = 3  # a row is near if its clearance is within so many times the target
 _NEW_ROWS = 800
-_FIRST_TARGET = 3e-3
 _BLOCK_REDUCTION = 0.25  # a block is solved until its violation has fallen to this share, or less
 _FRUITLESS_ROUNDS = 5
 _SINGLE_ROUNDING = 2e-7
@@ -141,7 +141,7 @@ class Rounds:
             reduction = min(max(0.05, len(others) / 15_000), _BLOCK_REDUCTION)
             target = max(target, reduction * survey.violation)
         elif not survey.spread:  # At beta = 0 the target has no scale yet.
-            target = _FIRST_TARGET
+            target = COARSE
         elif mixed:  # An early stop lets the rows that stay on their bounds be parked.
             reduction = 0.05 if survey.n_free < 0.75 * len(rows) else _SINGLE_REDUCTION
             target = max(target, reduction * survey.violation)

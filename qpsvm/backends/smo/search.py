@@ -14,13 +14,12 @@ import numpy as np
 from qpsvm.arrays import Floats
 from qpsvm.backends.protocol import Answer, Request
 from qpsvm.backends.smo.products import Products
-from qpsvm.backends.smo.rounds import MANY_FEATURES, NEAR, Halt, Rounds
+from qpsvm.backends.smo.rounds import COARSE, MANY_FEATURES, NEAR, Halt, Rounds
 from qpsvm.backends.smo.state import Survey
 from qpsvm.machine.threads import serial_blas
 from qpsvm.problem import Problem
 
 ONE_BLOCK_ROWS = 300
-_COARSE = 3e-3  # the violation at which the search hands over to the finish
 
 
 class _Landmark(NamedTuple):
@@ -94,18 +93,14 @@ class Search:
         self.rounds.state.dual = float(self.beta @ (y + self.t) / 2)
 
     def _coarse_target(self, survey: Survey) -> float:
-        return max(_COARSE * min(1, survey.spread), self.rounds.rounding(survey))
+        return max(COARSE * min(1, survey.spread), self.rounds.rounding(survey))
 
     def _fine_target(self, survey: Survey) -> float:
         """A violation of e on the free rows adds about e / 8 times their bounds to the gap."""
         tol, target = self.request.tol, self.request.tol / 4
         if not self.problem.hard_margin:
-            target = (
-                2
-                * tol
-                * self.rounds.state.dual
-                / (survey.free_width + 4 * self.problem.bounds.max())
-            )
+            width = survey.free_width + 4 * self.problem.bounds.max()
+            target = 2 * tol * self.rounds.state.dual / width
         return max(min(target, 100 * tol * min(1, survey.spread)), self.rounds.rounding(survey))
 
     def _finish(self) -> None:
@@ -122,7 +117,7 @@ class Search:
         rounds.refresh(near)
         near_error = abs(self.t[near] - first_t[near])
         error = 4 * scale * (near_error / (scale[near] + 1e-300)).max()
-        if near_error.max() < _COARSE / 10:  # The error grows with C, so it must be small now.
+        if near_error.max() < COARSE / 10:  # The error grows with C, so it must be small now.
             shares, scores = first_beta / self.problem.bounds, self.problem.y - first_t
             self.landmark = _Landmark(self.problem.C, shares, scores)
         first_t[near] = self.t[near]
