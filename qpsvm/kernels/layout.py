@@ -34,7 +34,8 @@ from qpsvm.machine.workspace import aligned_empty
 
 _FULLEST_SPARSE = 0.5
 _LEAST_THINNED = 200, 12  # rows and columns
-_LEAST_EXPANDED, _LEAST_PAIRED = 24, 140  # features
+_LEAST_EXPANDED = 24  # features
+_LEAST_PAIRED = 140  # rows and features
 _LONGEST_PAIRED = 32_000  # No feature then overflows 16 bits, nor any product 32.
 # Work is counted in multiply-adds.
 _KERNEL_FUNCTION_WORK = 16
@@ -150,7 +151,8 @@ class Layout:
         """
         points, exact = self.points, self._double
         longest = points.squares.max()
-        wide = QUICK_PAIRS and self.n_features >= _LEAST_PAIRED and self.degree != 1
+        large = min(points.n_rows, self.n_features) >= _LEAST_PAIRED
+        wide = QUICK_PAIRS and large and self.degree != 1
         if not wide or self.direct or points.sparse or not 0 < longest < 10 * points.squares.mean():
             values = exact.values.astype(np.float32)
             return exact._replace(values=values, offsets=exact.offsets.astype(np.float32))
