@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.metrics.pairwise import rbf_kernel
 
-from qpsvm.arrays import Floats, Matrix
+from qpsvm.base.arrays import Floats, Matrix
 
 C, GAMMA = 1.0, 0.02
 Options = dict[str, Any]

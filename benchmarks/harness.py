@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 import qpsvm
-from qpsvm.arrays import Floats, Indices
+from qpsvm.base.arrays import Floats, Indices
 
 FEATURES, BATCH = 20, 5000
 RBF = qpsvm.RBF("scale")

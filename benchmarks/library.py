@@ -21,7 +21,7 @@ from benchmarks.harness import (
     generated,
     timed,
 )
-from qpsvm.arrays import Floats
+from qpsvm.base.arrays import Floats
 from qpsvm.kernels import Kernel
 
 PEERS = {"LIBSVM": "sklearn.svm"} | ({"oneDAL": "sklearnex.svm"} if find_spec("sklearnex") else {})

@@ -1,4 +1,4 @@
-"""The SVM quadratic programme, with a proof for every answer.
+"""Solve and compare convex QPs, SVMs above all, with a proof for every answer.
 
 Names are imported when first used, so that `import qpsvm` and `qpsvm --help` stay quick.
 """
@@ -8,49 +8,65 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from qpsvm.backends import Answer, Backend, Capabilities, Request, backend_names
+    from qpsvm.base.errors import InputError, NoModelError, NotOptimalWarning
     from qpsvm.certificate import Category, Certificate
+    from qpsvm.certificate.status import Status
     from qpsvm.comparison import Agreement, Comparison, Entry, agreement, compare
-    from qpsvm.conformance import check_backend
+    from qpsvm.comparison.conformance import check_backend
     from qpsvm.data import read_data
-    from qpsvm.data.fitted import verify_svc
-    from qpsvm.data.model import Model
-    from qpsvm.data.model_file import load_model, save_model
+    from qpsvm.data.qp_files import read_qp
     from qpsvm.data.spambase import load_spambase
-    from qpsvm.errors import InputError, NoModelError, NotOptimalWarning
-    from qpsvm.estimator import SVC
+    from qpsvm.estimator import SVC, SVR, NuSVC, NuSVR, OneClassSVM
+    from qpsvm.estimator.search import GridSearchCV
     from qpsvm.kernels import RBF, Linear, Polynomial, Precomputed
     from qpsvm.machine.settings import configure, settings
-    from qpsvm.paths import path
-    from qpsvm.plotting import plot
-    from qpsvm.problem import Problem
-    from qpsvm.solution import Progress, Solution
-    from qpsvm.solving import solve
-    from qpsvm.status import Status
-    from qpsvm.verification import verify
-    from qpsvm.witness import Witness, verify_witness
+    from qpsvm.machine.workspace import release_memory
+    from qpsvm.models.export import export_model
+    from qpsvm.models.fitted import verify_svc
+    from qpsvm.models.model import Model
+    from qpsvm.models.model_file import load_model, save_model
+    from qpsvm.qp.problem import QP
+    from qpsvm.runner.api import load_results, run_experiment
+    from qpsvm.solving.paths import path
+    from qpsvm.solving.pipeline import solve
+    from qpsvm.solving.plotting import plot
+    from qpsvm.solving.solution import Progress, Solution
+    from qpsvm.solving.verification import verify
+    from qpsvm.svm.classification import NuProblem, Problem
+    from qpsvm.svm.one_class import OneClassProblem
+    from qpsvm.svm.regression import NuRegressionProblem, RegressionProblem
+    from qpsvm.svm.witness import Witness, verify_witness
 
 _NAMES_BY_MODULE = {
     "backends": ["Answer", "Backend", "Capabilities", "Request", "backend_names"],
+    "base.errors": ["InputError", "NoModelError", "NotOptimalWarning"],
     "certificate": ["Category", "Certificate"],
+    "certificate.status": ["Status"],
     "comparison": ["Agreement", "Comparison", "Entry", "agreement", "compare"],
-    "conformance": ["check_backend"],
+    "comparison.conformance": ["check_backend"],
     "data": ["read_data"],
-    "data.fitted": ["verify_svc"],
-    "data.model": ["Model"],
-    "data.model_file": ["load_model", "save_model"],
+    "data.qp_files": ["read_qp"],
     "data.spambase": ["load_spambase"],
-    "errors": ["InputError", "NoModelError", "NotOptimalWarning"],
-    "estimator": ["SVC"],
+    "estimator": ["SVC", "SVR", "NuSVC", "NuSVR", "OneClassSVM"],
+    "estimator.search": ["GridSearchCV"],
     "kernels": ["RBF", "Linear", "Polynomial", "Precomputed"],
     "machine.settings": ["configure", "settings"],
-    "paths": ["path"],
-    "plotting": ["plot"],
-    "problem": ["Problem"],
-    "solution": ["Progress", "Solution"],
-    "solving": ["solve"],
-    "status": ["Status"],
-    "verification": ["verify"],
-    "witness": ["Witness", "verify_witness"],
+    "machine.workspace": ["release_memory"],
+    "models.export": ["export_model"],
+    "models.fitted": ["verify_svc"],
+    "models.model": ["Model"],
+    "models.model_file": ["load_model", "save_model"],
+    "qp.problem": ["QP"],
+    "runner.api": ["load_results", "run_experiment"],
+    "solving.paths": ["path"],
+    "solving.pipeline": ["solve"],
+    "solving.plotting": ["plot"],
+    "solving.solution": ["Progress", "Solution"],
+    "solving.verification": ["verify"],
+    "svm.classification": ["NuProblem", "Problem"],
+    "svm.one_class": ["OneClassProblem"],
+    "svm.regression": ["NuRegressionProblem", "RegressionProblem"],
+    "svm.witness": ["Witness", "verify_witness"],
 }
 _MODULE_OF = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
 __all__ = list(_MODULE_OF)

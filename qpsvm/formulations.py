@@ -12,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from qpsvm.arrays import Floats, Matrix, dense
-from qpsvm.duality import best_intercepts
+from qpsvm.base.arrays import Floats, Matrix, dense
+from qpsvm.dual.feasibility import best_intercepts
 from qpsvm.kernels.factor import explicit_width, factor
-from qpsvm.problem import Problem
+from qpsvm.svm.classification import Problem
 
 
 class Point(NamedTuple):

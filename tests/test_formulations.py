@@ -3,7 +3,7 @@ import pytest
 import scipy.sparse as sp
 
 import qpsvm
-from qpsvm.arrays import dense
+from qpsvm.base.arrays import dense
 from qpsvm.formulations import Dual, Primal, alpha_from_kkt
 
 KERNELS = [qpsvm.Linear(), qpsvm.Polynomial(2, 0.5, 1), qpsvm.RBF(0.5)]

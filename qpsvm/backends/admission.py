@@ -5,8 +5,8 @@ import sys
 from importlib.util import find_spec
 
 from qpsvm.backends.protocol import Backend, Capabilities
-from qpsvm.errors import how_to_install
-from qpsvm.problem import Problem
+from qpsvm.base.errors import how_to_install
+from qpsvm.svm.classification import Problem
 
 _ALWAYS_FITS = 256 << 20
 

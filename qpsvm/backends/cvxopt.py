@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from qpsvm.arrays import Matrix, dense
 from qpsvm.backends.options import COUNT, POSITIVE, SWITCH, in_effect, one_of
 from qpsvm.backends.protocol import Answer, Capabilities, Request
+from qpsvm.base.arrays import Matrix, dense
+from qpsvm.certificate.status import Status
 from qpsvm.formulations import Dual, Form, Primal, feature_count, feature_entries
-from qpsvm.problem import Problem
-from qpsvm.status import Status
+from qpsvm.svm.classification import Problem
 
 _OPTIONS = {
     **dict.fromkeys(["abstol", "reltol", "feastol"], POSITIVE),

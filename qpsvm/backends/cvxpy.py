@@ -11,7 +11,8 @@ import scipy.sparse as sp
 
 from qpsvm.backends.options import in_effect
 from qpsvm.backends.protocol import Answer, Capabilities, Request
-from qpsvm.errors import InputError
+from qpsvm.base.errors import InputError
+from qpsvm.certificate.status import Status
 from qpsvm.formulations import (
     Dual,
     Form,
@@ -21,8 +22,7 @@ from qpsvm.formulations import (
     feature_entries,
     features,
 )
-from qpsvm.problem import Problem
-from qpsvm.status import Status
+from qpsvm.svm.classification import Problem
 
 _TIME_LIMIT_OPTIONS = {
     "CLARABEL": "time_limit",

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
-from qpsvm.errors import InputError
+from qpsvm.base.errors import InputError
 
 
 class Kind(NamedTuple):

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from qpsvm.arrays import dense
 from qpsvm.backends.options import COUNT, POSITIVE, SWITCH, in_effect
 from qpsvm.backends.protocol import Answer, Capabilities, Request
-from qpsvm.problem import Problem
-from qpsvm.status import Status
+from qpsvm.base.arrays import dense
+from qpsvm.certificate.status import Status
+from qpsvm.svm.classification import Problem
 
 _OPTIONS = {"tol": POSITIVE, "max_iter": COUNT, "cache_size": POSITIVE, "shrinking": SWITCH}
 CACHE_MB = 1000

@@ -8,12 +8,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
-from qpsvm.arrays import Floats
 from qpsvm.backends.options import POSITIVE, check_options
-from qpsvm.status import Status
+from qpsvm.base.arrays import Floats
+from qpsvm.certificate.status import Status
 
 if TYPE_CHECKING:
-    from qpsvm.problem import Problem
+    from qpsvm.svm.classification import Problem
 
 
 @dataclass(frozen=True)

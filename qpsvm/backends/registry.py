@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from qpsvm.backends.protocol import Backend, Capabilities
-from qpsvm.errors import InputError
+from qpsvm.base.errors import InputError
 
 ENTRY_POINT_GROUP = "qpsvm.backends"
 

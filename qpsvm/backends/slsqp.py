@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from qpsvm.arrays import Floats, dense
 from qpsvm.backends.options import COUNT, POSITIVE, SWITCH, in_effect
 from qpsvm.backends.protocol import Answer, Capabilities, Request
+from qpsvm.base.arrays import Floats, dense
+from qpsvm.certificate.status import Status
 from qpsvm.formulations import Dual, Form, Primal, feature_count
 from qpsvm.machine.threads import serial_blas
-from qpsvm.problem import Problem
-from qpsvm.status import Status
+from qpsvm.svm.classification import Problem
 
 _OPTIONS = {"ftol": POSITIVE, "maxiter": COUNT, "disp": SWITCH}
 _STOPS = {9: Status.ITERATION_LIMIT, 99: Status.TIME_LIMIT}  # 99: our callback stopped it

@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
+from qpsvm.base.errors import InputError
 from qpsvm.cli.printing import BAD_INPUT, INTERRUPTED, stop
-from qpsvm.errors import InputError
 
 # The summaries stand here so that `qpsvm --help` imports none of the commands.
 _COMMANDS = {

@@ -5,10 +5,10 @@ from typing import Any
 
 import click
 
+from qpsvm.base.errors import InputError
+from qpsvm.base.text import printable
 from qpsvm.cli.options import json_option
 from qpsvm.cli.printing import print_json
-from qpsvm.errors import InputError
-from qpsvm.output import printable
 
 _LEGEND = (
     "\nstops: it keeps to a time limit by itself.\n"

@@ -4,9 +4,10 @@ import csv
 
 import click
 
+from qpsvm.base.storage import atomic_write, check_destination
+from qpsvm.base.text import csv_cell
 from qpsvm.cli.options import json_option
 from qpsvm.cli.printing import accuracy_line, print_json, say
-from qpsvm.output import atomic_write, check_destination, csv_cell
 
 
 @click.command()
@@ -19,7 +20,7 @@ def predict(model_path: str, data: str, out: str | None, as_json: bool) -> None:
 
     What was read, and the accuracy if DATA has labels, go to standard error.
     """
-    from qpsvm.data.model_file import load_model
+    from qpsvm.models.model_file import load_model
 
     model = load_model(model_path)
     if out:

@@ -5,7 +5,7 @@ from typing import Any, NoReturn
 
 import click
 
-from qpsvm.output import printable, strict_json
+from qpsvm.base.text import printable, strict_json
 
 CHECK_FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 

@@ -2,12 +2,12 @@
 
 from dataclasses import asdict
 
+from qpsvm.base.errors import InputError
 from qpsvm.cli.options import ProblemOptions
 from qpsvm.cli.printing import say
 from qpsvm.data import Dataset, load_dataset, prepare
-from qpsvm.errors import InputError
 from qpsvm.kernels.kinds import Kernel, kernel_named
-from qpsvm.problem import Problem
+from qpsvm.svm.classification import Problem
 
 
 def dataset_from(data: str, options: ProblemOptions) -> Dataset:

@@ -8,9 +8,9 @@ from typing import Any
 
 import click
 
+from qpsvm.base.storage import check_destination
 from qpsvm.cli.options import ProblemOptions, json_option, problem_options, tol_option
 from qpsvm.cli.printing import CHECK_FAILED, accuracy_line, print_json, say, stop
-from qpsvm.output import check_destination
 
 
 @click.command()
@@ -32,12 +32,12 @@ def solve(
 ) -> None:
     """Train on DATA, a file or the word spambase, and save the model with its certificate."""
     from qpsvm.backends import get_backend
+    from qpsvm.certificate.status import Status
     from qpsvm.cli.problems import dataset_from, kernel_from
     from qpsvm.data import prepare
-    from qpsvm.data.model_file import save_model
-    from qpsvm.problem import Problem
-    from qpsvm.solving import attempt
-    from qpsvm.status import Status
+    from qpsvm.models.model_file import save_model
+    from qpsvm.solving.pipeline import attempt
+    from qpsvm.svm.classification import Problem
 
     solver, kernel = get_backend(backend), kernel_from(options)
     dataset = dataset_from(data, options)

@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from qpsvm.base.errors import InputError
 from qpsvm.cli.options import ProblemOptions, json_option, problem_options, tol_option
 from qpsvm.cli.printing import CHECK_FAILED, print_json, say, stop
-from qpsvm.errors import InputError
 
 if TYPE_CHECKING:
-    from qpsvm.certificate import Certificate
     from qpsvm.data import Dataset
-    from qpsvm.problem import Problem
+    from qpsvm.svm.certificate import SVMCertificate
+    from qpsvm.svm.classification import Problem
 
-    Verified = tuple[Dataset, Problem, Certificate]
+    Verified = tuple[Dataset, Problem, SVMCertificate]
 
 
 @click.command()
@@ -62,7 +62,7 @@ def _verify_alpha(
 ) -> Verified:
     import qpsvm
     from qpsvm.cli.problems import dataset_from, kernel_from, problem_from
-    from qpsvm.data.answers import read_alpha
+    from qpsvm.models.answers import read_alpha
 
     dataset = dataset_from(data, options)
     problem = problem_from(dataset, options, kernel_from(options))
@@ -75,7 +75,7 @@ def _verify_alpha(
 def _verify_libsvm(data: str, options: ProblemOptions, path: str, tol: float) -> Verified:
     import qpsvm
     from qpsvm.cli.problems import dataset_from, problem_from
-    from qpsvm.data.libsvm_model import LibsvmModel
+    from qpsvm.models.libsvm_model import LibsvmModel
 
     dataset = dataset_from(data, options)
     model = LibsvmModel.read(path, 0 if dataset.schema.first_index == 0 else 1)
@@ -89,7 +89,7 @@ def _verify_ours(data: str, options: ProblemOptions, path: str, tol: float) -> V
     import qpsvm
     from qpsvm.cli.problems import dataset_from, kernel_from
     from qpsvm.data import read_for_model
-    from qpsvm.data.answers import training_data, verify_model
+    from qpsvm.models.answers import training_data, verify_model
 
     model, given = qpsvm.load_model(path), options.given
     stored = {"C": model.C, "kernel": model.rule.kernel.name, **asdict(model.rule.kernel)}
@@ -105,7 +105,7 @@ def _verify_ours(data: str, options: ProblemOptions, path: str, tol: float) -> V
     return dataset, problem, verify_model(problem, model, tol)
 
 
-def _document(problem: Problem, certificate: Certificate) -> dict[str, Any]:
+def _document(problem: Problem, certificate: SVMCertificate) -> dict[str, Any]:
     return {
         "ok": certificate.ok,
         "gap": certificate.gap,

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
 
-from qpsvm.arrays import Floats
-from qpsvm.errors import InputError
-from qpsvm.solution import Solution
-from qpsvm.status import Status
+from qpsvm.base.arrays import Floats
+from qpsvm.base.errors import InputError
+from qpsvm.certificate.status import Status
+from qpsvm.solving.solution import Solution
 
 SKIPPED = "skipped"
 

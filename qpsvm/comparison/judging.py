@@ -5,16 +5,16 @@ from collections.abc import Mapping
 from itertools import combinations
 from typing import Any
 
-from qpsvm.certificate import Certificate
+from qpsvm.base.errors import InputError
+from qpsvm.base.inputs import as_tolerance
+from qpsvm.certificate.status import Status
 from qpsvm.comparison.entry import Entry
 from qpsvm.comparison.pairs import Difference, Pair, Verdict
 from qpsvm.comparison.results import Agreement
-from qpsvm.errors import InputError
-from qpsvm.inputs import as_tolerance
 from qpsvm.machine.threads import serial_blas
-from qpsvm.problem import Problem
-from qpsvm.status import Status
-from qpsvm.verification import verify
+from qpsvm.svm.certificate import SVMCertificate
+from qpsvm.svm.classification import Problem
+from qpsvm.svm.verification import verify
 
 
 def agreement(
@@ -48,7 +48,7 @@ class _Judge:
         }
         self.infeasible = any(certificate.witness for certificate in self.certificates.values())
 
-    def _verified(self, name: str, entry: Entry) -> Certificate:
+    def _verified(self, name: str, entry: Entry) -> SVMCertificate:
         try:
             return verify(self.problem, entry.alpha, entry.b, entry.w, self.gap_tol)
         except InputError as error:

@@ -13,13 +13,13 @@ from itertools import groupby
 
 import numpy as np
 
-from qpsvm.arrays import Floats, Indices, dense
-from qpsvm.certificate import Certificate
+from qpsvm.base.arrays import Floats, Indices, dense
 from qpsvm.kernels.extended import extended_product
 from qpsvm.kernels.factor import factor
 from qpsvm.kernels.gram import Gram
 from qpsvm.kernels.points import restricted
-from qpsvm.problem import Problem
+from qpsvm.svm.certificate import SVMCertificate
+from qpsvm.svm.classification import Problem
 
 # Rows are dependent if a singular value is this small beside the spread of the data. Moving alpha
 # along such a direction changes the dual by its square, which no certificate resolves.
@@ -70,7 +70,7 @@ def by_pair(differences: Iterable[Difference]) -> dict[str, list[Difference]]:
     return {pair: list(found) for pair, found in pairs}
 
 
-def badness(certificate: Certificate) -> tuple[bool, float]:
+def badness(certificate: SVMCertificate) -> tuple[bool, float]:
     """Orders answers by their gap, counting what the gap is blind to: an infeasible alpha, and
     the b and scale of a hard margin. Stationarity is on another scale, and is in the gap."""
     residuals = [c.residual for name, c in certificate.conditions.items() if name != "stationarity"]
@@ -86,7 +86,7 @@ def _ratio(difference: float, size: float) -> float:
 class Pair:
     """Two named answers to one problem. Any fault is laid on the worse."""
 
-    def __init__(self, problem: Problem, answers: dict[str, Certificate], tol: float) -> None:
+    def __init__(self, problem: Problem, answers: dict[str, SVMCertificate], tol: float) -> None:
         self.problem, self.tol = problem, tol
         self.names = tuple(answers)
         better, self.worse_name = sorted(answers, key=lambda name: badness(answers[name]))

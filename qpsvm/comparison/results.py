@@ -6,11 +6,11 @@ from dataclasses import astuple, dataclass, fields
 from html import escape
 from typing import TYPE_CHECKING, Any
 
-from qpsvm.certificate import Certificate
 from qpsvm.comparison.entry import SKIPPED, Entry
 from qpsvm.comparison.pairs import Difference, Verdict, by_pair
-from qpsvm.problem import Problem
-from qpsvm.solution import Solution
+from qpsvm.solving.solution import Solution
+from qpsvm.svm.certificate import SVMCertificate
+from qpsvm.svm.classification import Problem
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,7 +26,7 @@ class Agreement:
     problem: Problem
     tol: float
     entries: dict[str, Entry]
-    certificates: dict[str, Certificate]  # of each answer before polishing
+    certificates: dict[str, SVMCertificate]  # of each answer before polishing
     differences: list[Difference]
     proof: str  # which answer verifies on this problem; empty if none does
 

@@ -4,13 +4,14 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from qpsvm.backends import Backend, get_backend
+from qpsvm.backends.admission import refusal
+from qpsvm.base.errors import InputError
+from qpsvm.base.inputs import as_tolerance
 from qpsvm.comparison.entry import SKIPPED, Entry
 from qpsvm.comparison.judging import agreement
 from qpsvm.comparison.results import Comparison
-from qpsvm.errors import InputError
-from qpsvm.inputs import as_tolerance
-from qpsvm.problem import Problem
-from qpsvm.solving import attempt, refusal
+from qpsvm.solving.pipeline import attempt
+from qpsvm.svm.classification import Problem
 
 STANDARD_BACKENDS = "cvxpy-primal", "cvxopt-dual", "slsqp-dual", "smo"
 _PRACTICAL_BYTES = 1 << 30

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from qpsvm.arrays import Matrix
+from qpsvm.base.arrays import Matrix
 from qpsvm.data.schema import Schema
 from qpsvm.data.wording import count, listing
 

@@ -8,10 +8,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from qpsvm.base.errors import InputError
 from qpsvm.data.cells import cell_text, is_missing, parse_number
 from qpsvm.data.table import Table
 from qpsvm.data.wording import listing
-from qpsvm.errors import InputError
 
 Label: TypeAlias = int | float | str
 

@@ -6,10 +6,10 @@ from itertools import pairwise
 from statistics import mode
 from typing import NamedTuple
 
+from qpsvm.base.errors import InputError
 from qpsvm.data.cells import cell_text, is_missing, is_word, looks_numeric, parse_number
 from qpsvm.data.table import Table
 from qpsvm.data.wording import listing, quote
-from qpsvm.errors import InputError
 
 SAMPLE_ROWS = 100  # the layout is judged from this many rows that are not blank
 _ROW_NAME_HEADINGS = ("", "Unnamed: 0", "rownames", "row.names")

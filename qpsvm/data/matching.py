@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from qpsvm.arrays import Indices
+from qpsvm.base.arrays import Indices
+from qpsvm.base.errors import InputError
 from qpsvm.data.dataset import Dataset
 from qpsvm.data.labels import find_class, read_labels
 from qpsvm.data.reading import Source, open_table, table_notes
 from qpsvm.data.schema import Schema
 from qpsvm.data.table import Table
 from qpsvm.data.wording import count, listing
-from qpsvm.errors import InputError
 
 
 def read_for_model(source: Source, schema: Schema) -> Dataset:

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qpsvm.arrays import Indices, Matrix
+from qpsvm.base.arrays import Indices, Matrix
+from qpsvm.base.errors import InputError
 from qpsvm.data.dataset import Dataset
 from qpsvm.data.scaling import Scaling
 from qpsvm.data.subsets import stratified_rows
-from qpsvm.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from qpsvm.arrays import Indices
+from qpsvm.base.arrays import Indices
+from qpsvm.base.errors import InputError
 from qpsvm.data import spambase
 from qpsvm.data.dataset import Dataset
 from qpsvm.data.formats import read_table
@@ -17,7 +18,6 @@ from qpsvm.data.labels import Label, find_class, lookalike_notes, read_labels
 from qpsvm.data.schema import Schema
 from qpsvm.data.table import Table
 from qpsvm.data.wording import listing
-from qpsvm.errors import InputError
 
 Source: TypeAlias = str | os.PathLike[str]
 Column: TypeAlias = str | int

@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from qpsvm.arrays import Floats, Matrix
-from qpsvm.errors import InputError
+from qpsvm.base.arrays import Floats, Matrix
+from qpsvm.base.errors import InputError
 from qpsvm.machine.settings import settings
 
 SCALINGS = ("none", "standard", "log")

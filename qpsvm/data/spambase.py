@@ -4,7 +4,7 @@ from importlib.resources import files
 
 import numpy as np
 
-from qpsvm.arrays import Floats, Indices
+from qpsvm.base.arrays import Floats, Indices
 from qpsvm.data.scaling import Scaling
 from qpsvm.data.subsets import stratified_rows
 from qpsvm.data.table import Table

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qpsvm.arrays import Indices
+from qpsvm.base.arrays import Indices
+from qpsvm.base.errors import InputError
 from qpsvm.data.wording import listing
-from qpsvm.errors import InputError
 
 
 def stratified_rows(y: NDArray[Any], n: int | None = None, seed: int = 0) -> Indices:

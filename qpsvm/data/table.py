@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from qpsvm.arrays import Floats, Indices, Matrix, dense
+from qpsvm.base.arrays import Floats, Indices, Matrix, dense
+from qpsvm.base.errors import InputError
 from qpsvm.data import cells
 from qpsvm.data.wording import listing, quote
-from qpsvm.errors import InputError
 
 
 @dataclass(eq=False)

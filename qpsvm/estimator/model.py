@@ -9,7 +9,7 @@ from itertools import combinations, pairwise
 
 import numpy as np
 
-from qpsvm.arrays import Floats, Indices, Matrix
+from qpsvm.base.arrays import Floats, Indices, Matrix
 from qpsvm.estimator.training import PairFit, Training
 from qpsvm.kernels import Linear, Precomputed
 from qpsvm.kernels.gram import Gram

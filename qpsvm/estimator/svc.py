@@ -14,12 +14,12 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from qpsvm.arrays import Floats, Indices, Matrix, dense
 from qpsvm.backends import Backend, get_backend
-from qpsvm.errors import InputError, NotOptimalWarning
+from qpsvm.base.arrays import Floats, Indices, Matrix, dense
+from qpsvm.base.errors import InputError, NotOptimalWarning
+from qpsvm.base.inputs import as_matrix, as_positive, as_tolerance, as_vector
 from qpsvm.estimator.model import PairwiseModel
 from qpsvm.estimator.training import Training
-from qpsvm.inputs import as_matrix, as_positive, as_tolerance, as_vector
 from qpsvm.kernels import Kernel, Precomputed, kernel_named
 from qpsvm.kernels.validity import with_numeric_gamma
 

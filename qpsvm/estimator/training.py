@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from qpsvm.arrays import Floats, Indices, Matrix
 from qpsvm.backends import Backend
-from qpsvm.certificate import Certificate
-from qpsvm.errors import InputError, NoModelError
+from qpsvm.base.arrays import Floats, Indices, Matrix
+from qpsvm.base.errors import InputError, NoModelError
+from qpsvm.dual.subproblem import extremes, signed_box
 from qpsvm.kernels import Kernel
 from qpsvm.kernels.points import restricted
 from qpsvm.machine.threads import map_shared, serial_blas
-from qpsvm.problem import Problem
-from qpsvm.solution import Solution
-from qpsvm.solving import attempt
-from qpsvm.subproblem import extremes, signed_box
-from qpsvm.verification import certify
+from qpsvm.solving.pipeline import attempt
+from qpsvm.solving.solution import Solution
+from qpsvm.svm.certificate import SVMCertificate
+from qpsvm.svm.classification import Problem
+from qpsvm.svm.verification import certify
 
 _THREAD_SAFE = "auto", "smo", "ipm"
 _LEAST_SHARED_WORK = 2e8  # Threads that fit smaller pairs mostly wait for the GIL.
@@ -30,13 +30,13 @@ class PairFit:
     """The later of the two classes is positive."""
 
     rows: Indices
-    certificate: Certificate
+    certificate: SVMCertificate
     origin: Floats
     iterations: int
     shortfall: str  # which tolerance does not hold; empty if both do
 
 
-def pair_violation(certificate: Certificate) -> float:
+def pair_violation(certificate: SVMCertificate) -> float:
     """LIBSVM's stopping measure: the KKT violation of the worst pair of rows, in margin units."""
     y, box = certificate.y, signed_box(certificate.y, certificate.bounds)
     top, bottom = extremes(y * (1 - certificate.margins), y * certificate.alpha, *box)
@@ -95,7 +95,7 @@ class Training:
             shortfall and f"{place}: {shortfall}",
         )
 
-    def _within_tol(self, solution: Solution) -> tuple[Certificate, float]:
+    def _within_tol(self, solution: Solution) -> tuple[SVMCertificate, float]:
         """A small gap can hide one row that is off its margin, so go on until `tol` holds too."""
         problem, best = solution.problem, solution.certificate
         violation = pair_violation(best)

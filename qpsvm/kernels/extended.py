@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from qpsvm.arrays import Floats, Indices, Matrix
+from qpsvm.base.arrays import Floats, Indices, Matrix
 from qpsvm.kernels.gram import Gram
 from qpsvm.kernels.kinds import RBF, Precomputed
 from qpsvm.kernels.points import Points

@@ -7,7 +7,7 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
-from qpsvm.arrays import Floats, Matrix, dense
+from qpsvm.base.arrays import Floats, Matrix, dense
 from qpsvm.kernels.gram import Gram
 from qpsvm.kernels.kinds import Linear, Polynomial
 from qpsvm.machine.settings import settings

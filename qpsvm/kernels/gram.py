@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from qpsvm.arrays import Floats, Indices, Mask, Matrix
+from qpsvm.base.arrays import Floats, Indices, Mask, Matrix
 from qpsvm.kernels.kinds import RBF, Kernel, Linear, Precomputed
 from qpsvm.kernels.layout import Layout
 from qpsvm.kernels.points import Points, find_origin, shifted

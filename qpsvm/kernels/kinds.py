@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any, ClassVar, TypeAlias
 
-from qpsvm.errors import InputError
+from qpsvm.base.errors import InputError
 
 
 def _is_finite(value: Any) -> bool:

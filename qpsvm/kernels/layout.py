@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from qpsvm.arrays import Floats, Indices, Matrix, dense
+from qpsvm.base.arrays import Floats, Indices, Matrix, dense
 from qpsvm.kernels import tiles
 from qpsvm.kernels.points import Points, sample_of
 from qpsvm.machine.jit import (

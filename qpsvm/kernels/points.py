@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from qpsvm.arrays import Floats, Indices, Matrix
+from qpsvm.base.arrays import Floats, Indices, Matrix
 from qpsvm.kernels.kinds import Kernel, Precomputed
 from qpsvm.machine.jit import Doubles, DoublesOut, Ints, Longs, LongsOut, compiled_reordering
 

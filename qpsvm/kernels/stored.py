@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from qpsvm.arrays import Floats, Indices
+from qpsvm.base.arrays import Floats, Indices
 from qpsvm.kernels.tiles import copy_mirrored
 from qpsvm.machine.jit import Doubles, DoublesOut, Longs, RealMatrix, RealMatrixOut, compiled
 from qpsvm.machine.simd import element, square_side

@@ -8,8 +8,8 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.linalg import lapack
 
-from qpsvm.arrays import Floats, Matrix, dense
-from qpsvm.errors import InputError
+from qpsvm.base.arrays import Floats, Matrix, dense
+from qpsvm.base.errors import InputError
 from qpsvm.kernels.gram import Gram
 from qpsvm.kernels.kinds import RBF, Kernel, Polynomial
 from qpsvm.machine.threads import serial_blas

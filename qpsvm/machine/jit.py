@@ -14,7 +14,7 @@ import numba
 from numba import types
 from numba.core import event
 
-from qpsvm.arrays import Floats, Indices
+from qpsvm.base.arrays import Floats, Indices
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from numbers import Integral
 
-from qpsvm.errors import InputError
+from qpsvm.base.errors import InputError
 
 
 @dataclass(frozen=True)

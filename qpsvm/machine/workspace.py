@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from qpsvm.arrays import Floats
+from qpsvm.base.arrays import Floats
 
 _CACHE_LINE, _HUGE_PAGE = 64, 2 << 20
 

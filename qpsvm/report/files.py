@@ -5,7 +5,8 @@ from pathlib import Path
 
 import jinja2
 
-from qpsvm.output import atomic_write, csv_cell
+from qpsvm.base.storage import atomic_write
+from qpsvm.base.text import csv_cell
 from qpsvm.report import markdown
 from qpsvm.report.blocks import Figure, Section
 from qpsvm.report.sections import sections

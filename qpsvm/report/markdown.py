@@ -3,7 +3,7 @@
 import html
 import re
 
-from qpsvm.output import printable
+from qpsvm.base.text import printable
 from qpsvm.report.blocks import Block, Figure, Section, Text
 from qpsvm.runner.folder import FIGURES, RUNS
 

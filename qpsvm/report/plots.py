@@ -17,8 +17,8 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator, PercentFormatter
 
+from qpsvm.base.text import printable
 from qpsvm.certificate import Category
-from qpsvm.output import printable
 from qpsvm.report import settings, tables
 from qpsvm.report.blocks import Figure
 from qpsvm.report.statistics import performance_ratios, verified_times

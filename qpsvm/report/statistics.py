@@ -5,8 +5,8 @@ import math
 import numpy as np
 import pandas as pd
 
+from qpsvm.certificate.status import Status
 from qpsvm.comparison.entry import SKIPPED
-from qpsvm.status import Status
 
 SHIFT = 1e-3  # seconds
 FAR = 1e-3  # An answer with a larger gap or residual is wrong, and not merely imprecise.

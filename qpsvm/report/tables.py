@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from qpsvm.base.text import strict_json
+from qpsvm.certificate.status import Status
 from qpsvm.comparison import Verdict
 from qpsvm.comparison.entry import SKIPPED
 from qpsvm.comparison.pairs import by_pair
-from qpsvm.output import strict_json
 from qpsvm.report import settings
 from qpsvm.report.blocks import Block, Table, Text, Tone, duration, number
 from qpsvm.report.statistics import false_claims, far_off, ranking, solved
 from qpsvm.runner.results import CATEGORIES, PHASES, RESIDUALS, Judgement, Results
 from qpsvm.runner.task import MEMORY_LIMIT, VERIFIED
-from qpsvm.status import Status
 
 _TONES: dict[Verdict, Tone] = dict(zip(Verdict, ("good", "odd", "bad"), strict=True))
 _NAMED_COLUMNS = 6  # A larger matrix numbers its columns.

@@ -11,7 +11,7 @@ import rich.table
 import rich.text
 from rich.console import Console
 
-from qpsvm.output import printable
+from qpsvm.base.text import printable
 from qpsvm.report.blocks import Block, Table, Text
 
 _WIDTH = 100

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from qpsvm.certificate.status import Status
 from qpsvm.comparison import Verdict
 from qpsvm.comparison.entry import SKIPPED
 from qpsvm.data.wording import count
@@ -9,7 +10,6 @@ from qpsvm.report.blocks import Text
 from qpsvm.report.statistics import FAR, false_claims, far_off, ranking
 from qpsvm.runner.results import Results
 from qpsvm.runner.task import VERIFIED
-from qpsvm.status import Status
 
 
 def verdict(results: Results) -> Text:

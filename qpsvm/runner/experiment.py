@@ -17,9 +17,9 @@ from pydantic import (
 )
 
 from qpsvm.backends.registry import get_backend
+from qpsvm.base.errors import InputError
+from qpsvm.base.inputs import as_tolerance
 from qpsvm.comparison import STANDARD_BACKENDS
-from qpsvm.errors import InputError
-from qpsvm.inputs import as_tolerance
 from qpsvm.kernels import RBF
 
 Item = TypeVar("Item")

@@ -10,8 +10,9 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from qpsvm.errors import InputError
-from qpsvm.output import atomic_write, strict_json
+from qpsvm.base.errors import InputError
+from qpsvm.base.storage import atomic_write
+from qpsvm.base.text import strict_json
 from qpsvm.runner.store import FORMAT, Store
 
 DEFAULT = Path("qpsvm-out")

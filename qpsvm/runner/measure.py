@@ -18,16 +18,16 @@ from threadpoolctl import threadpool_limits
 from qpsvm.backends.admission import load_solver, refusal
 from qpsvm.backends.protocol import Backend
 from qpsvm.backends.registry import get_backend
+from qpsvm.base.errors import InputError
+from qpsvm.certificate.status import Status
 from qpsvm.comparison import skip_reason
 from qpsvm.comparison.entry import SKIPPED
-from qpsvm.errors import InputError
 from qpsvm.machine.settings import configure
-from qpsvm.problem import Problem
 from qpsvm.runner import memory
 from qpsvm.runner.task import MB, MEMORY_LIMIT, Outcome, Point, Task
-from qpsvm.solution import Progress, Solution
-from qpsvm.solving import attempt
-from qpsvm.status import Status
+from qpsvm.solving.pipeline import attempt
+from qpsvm.solving.solution import Progress, Solution
+from qpsvm.svm.classification import Problem
 
 _TRACE_SPACING = 1.15  # Each point of a trace costs a pass of the verifier.
 _staged: list[tuple[Task, Backend, Problem, int]] = []

@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
-from qpsvm.errors import InputError, import_extra
+from qpsvm.base.errors import InputError, import_extra
 from qpsvm.runner import host
 from qpsvm.runner.task import Outcome, Task
 

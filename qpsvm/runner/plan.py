@@ -11,14 +11,14 @@ from typing import Any
 
 import numpy as np
 
+from qpsvm.base.errors import InputError
 from qpsvm.data import Dataset, Prepared, load_dataset, prepare
-from qpsvm.errors import InputError
 from qpsvm.kernels import Kernel
 from qpsvm.kernels.kinds import kernel_named
-from qpsvm.problem import Problem
 from qpsvm.runner.digest import digest
 from qpsvm.runner.experiment import Contestant, Data, Experiment, Grid
 from qpsvm.runner.task import Task
+from qpsvm.svm.classification import Problem
 
 MOST_SOLVES = 1_000_000
 SPAMBASE_CREDIT = (

@@ -9,20 +9,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from qpsvm.certificate import Category, Certificate
+from qpsvm.base.errors import InputError
+from qpsvm.base.text import strict_json
+from qpsvm.certificate import Category
+from qpsvm.certificate.status import Status
 from qpsvm.comparison import Agreement, Difference, Entry, agreement
-from qpsvm.decision import DecisionRule
-from qpsvm.errors import InputError
 from qpsvm.machine.threads import serial_blas
-from qpsvm.output import strict_json
-from qpsvm.problem import Problem
 from qpsvm.runner.experiment import Contestant
 from qpsvm.runner.plan import Case, Plan
 from qpsvm.runner.schedule import Schedule, spread
 from qpsvm.runner.store import load
 from qpsvm.runner.task import VERIFIED, Outcome
-from qpsvm.status import Status
-from qpsvm.verification import verify
+from qpsvm.svm.certificate import SVMCertificate
+from qpsvm.svm.classification import Problem
+from qpsvm.svm.decision import DecisionRule
+from qpsvm.svm.verification import verify
 
 PHASES = [f"{phase}_seconds" for phase in ("build", "solve", "polish", "verify")]
 RESIDUALS = ["box", "balance", "stationarity", "margin_slackness", "bound_slackness"]
@@ -52,7 +53,7 @@ class Judgement:
     at_fault: tuple[str, ...]
     differences: list[Difference]
     traces: dict[str, list[tuple[float, float]]]
-    certificate: Certificate | None  # of the best answer; kept for a few problems only
+    certificate: SVMCertificate | None  # of the best answer; kept for a few problems only
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,7 +154,7 @@ def _entry(outcome: Outcome) -> Entry:
 
 def _final_certificate(
     problem: Problem, outcome: Outcome, result: Agreement, name: str, tol: float
-) -> Certificate | None:
+) -> SVMCertificate | None:
     point = outcome.polished or outcome.own
     if point is None or point.status == Status.INFEASIBLE:
         return None
@@ -202,7 +203,7 @@ def _rounded(value: float) -> float:
     return float(f"{value:.5g}")
 
 
-def _verified(own: Certificate, final: Certificate) -> dict[str, Any]:
+def _verified(own: SVMCertificate, final: SVMCertificate) -> dict[str, Any]:
     counts = final.category_counts
     residuals = [_rounded(c.residual) for name, c in own.conditions.items() if name != "gap"]
     return {
@@ -219,7 +220,7 @@ def _verified(own: Certificate, final: Certificate) -> dict[str, Any]:
     }
 
 
-def _accuracy(plan: Plan, case: Case, problem: Problem, certificate: Certificate) -> float:
+def _accuracy(plan: Plan, case: Case, problem: Problem, certificate: SVMCertificate) -> float:
     prepared = plan.prepared(case)
     if not len(prepared.held_out_y):
         return math.nan

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from qpsvm.backends.registry import get_backend
+from qpsvm.base.errors import InputError
 from qpsvm.comparison.entry import SKIPPED
-from qpsvm.errors import InputError
 from qpsvm.runner.digest import digest
 from qpsvm.runner.experiment import Contestant
 from qpsvm.runner.placement import Placement

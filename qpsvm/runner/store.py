@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from qpsvm.errors import InputError
-from qpsvm.output import atomic_write
+from qpsvm.base.errors import InputError
+from qpsvm.base.storage import atomic_write
 from qpsvm.runner.digest import digest
 from qpsvm.runner.task import Outcome, Point
 

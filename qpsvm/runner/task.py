@@ -5,10 +5,10 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from qpsvm.arrays import Floats, Matrix
+from qpsvm.base.arrays import Floats, Matrix
+from qpsvm.certificate.status import Status
 from qpsvm.comparison.entry import SKIPPED
 from qpsvm.kernels import Kernel
-from qpsvm.status import Status
 
 MEMORY_LIMIT = "memory_limit"
 VERIFIED = (Status.OPTIMAL, Status.INFEASIBLE)

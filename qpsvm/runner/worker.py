@@ -16,10 +16,10 @@ import psutil
 import scipy.sparse as sp
 from pebble import ProcessExpired, ProcessPool
 
+from qpsvm.certificate.status import Status
 from qpsvm.runner import measure
 from qpsvm.runner.digest import digest
 from qpsvm.runner.task import MB, MEMORY_LIMIT, Outcome, Task
-from qpsvm.status import Status
 
 _WARM_UP_SECONDS = 12.0  # or the time limit, if that is longer
 _WARM_UP_MB = 1024  # on top of the memory limit, for a solver that compiles on its first call

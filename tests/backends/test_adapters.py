@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import qpsvm
-from qpsvm.solving import attempt
+from qpsvm.solving.pipeline import attempt
 from tests.cases import CASES, build
 
 

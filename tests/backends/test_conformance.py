@@ -8,8 +8,8 @@ import pytest
 
 import qpsvm
 from qpsvm.backends import get_backend
-from qpsvm.conformance import CHECKS
-from qpsvm.solving import attempt
+from qpsvm.comparison.conformance import CHECKS
+from qpsvm.solving.pipeline import attempt
 from tests.cases import CASES, build
 
 TEXTBOOK = "lihang_example_7_1", "lihang_exercise_7_2", "xor_quadratic"

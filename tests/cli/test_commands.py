@@ -119,7 +119,7 @@ def test_ctrl_c_ends_quietly(monkeypatch):
     def interrupted(*args, **options):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("qpsvm.solving.attempt", interrupted)
+    monkeypatch.setattr("qpsvm.solving.pipeline.attempt", interrupted)
     assert run("solve mail.csv", status=130).stderr == "Interrupted.\n"
     assert not Path("qpsvm-out").exists()
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import qpsvm
 from qpsvm import Entry
-from qpsvm.solving import attempt
+from qpsvm.solving.pipeline import attempt
 from tests.cases import CASES, build
 
 RBF = qpsvm.RBF(0.02)

@@ -16,8 +16,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import qpsvm
-from qpsvm.arrays import dense
+from qpsvm.base.arrays import dense
 from qpsvm.estimator.training import pair_violation
+from qpsvm.solving.pipeline import attempt
 
 IRIS = load_iris(return_X_y=True)
 
@@ -168,7 +169,7 @@ def test_tol_holds_under_a_loose_gap_and_the_gap_under_a_loose_tol(backend):
 def test_tol_is_measured_as_libsvm_does():
     X, y = qpsvm.load_spambase(n=400, seed=0, scale="standard")
     problem = qpsvm.Problem(X, y, kernel=qpsvm.RBF())
-    solution = qpsvm.solving.attempt(problem, "libsvm", polish=False, options={"tol": 0.01})
+    solution = attempt(problem, "libsvm", polish=False, options={"tol": 0.01})
     assert 0.005 < pair_violation(solution.certificate) < 0.01
 
 

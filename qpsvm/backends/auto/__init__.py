@@ -9,7 +9,7 @@ from qpsvm.backends.protocol import Answer, Request
 from qpsvm.backends.smo import Smo
 
 if TYPE_CHECKING:
-    from qpsvm.problem import Problem
+    from qpsvm.svm.classification import Problem
 
 
 class Auto:

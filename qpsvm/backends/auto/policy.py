@@ -4,12 +4,12 @@ import math
 from dataclasses import replace
 from functools import partial
 
-from qpsvm.arrays import Floats, Matrix
 from qpsvm.backends.ipm.central_path import solve_through_factor
 from qpsvm.backends.protocol import Answer, Request
 from qpsvm.backends.smo.search import ONE_BLOCK_ROWS, Search
+from qpsvm.base.arrays import Floats, Matrix
 from qpsvm.kernels.factor import affordable_rank, explicit_width, factor
-from qpsvm.problem import Problem
+from qpsvm.svm.classification import Problem
 
 _WIDEST_LINEAR = 1500
 _WIDEST_AT_SMALL_C = 250

@@ -13,16 +13,16 @@ from dataclasses import replace
 import numpy as np
 from scipy.linalg import lapack
 
-from qpsvm.arrays import Floats, Matrix
 from qpsvm.backends.ipm import rows as R
 from qpsvm.backends.ipm.design import Design
 from qpsvm.backends.ipm.iterate import Iterate
 from qpsvm.backends.protocol import Answer, Request
-from qpsvm.duality import EPS, best_intercepts
+from qpsvm.base.arrays import Floats, Matrix
+from qpsvm.certificate.status import Status
+from qpsvm.dual.feasibility import EPS, best_intercepts
 from qpsvm.kernels.factor import factor
 from qpsvm.machine.threads import serial_blas
-from qpsvm.problem import Problem
-from qpsvm.status import Status
+from qpsvm.svm.classification import Problem
 
 _FRUITLESS_STEPS = 5
 _NEARLY_THERE = 1e-5  # below this gap, the true error is worth computing

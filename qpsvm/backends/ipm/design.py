@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.sparse as sp
 
-from qpsvm.arrays import Floats, Indices, Matrix
+from qpsvm.base.arrays import Floats, Indices, Matrix
 from qpsvm.machine.jit import DoubleMatrixOut, Doubles, Ints, Longs, compiled
 from qpsvm.machine.simd import element
 from qpsvm.machine.threads import map_shared

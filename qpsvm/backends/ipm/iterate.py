@@ -8,9 +8,9 @@ import math
 
 import numpy as np
 
-from qpsvm.arrays import Floats, Indices
 from qpsvm.backends.ipm import rows as R
 from qpsvm.backends.ipm.design import Design
+from qpsvm.base.arrays import Floats, Indices
 
 _SETTLED = 0.25  # a row may leave when its alpha is this near to a bound, as a share of its size
 _WORTH_SETTLING = 300_000

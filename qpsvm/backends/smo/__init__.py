@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from qpsvm.backends.protocol import Answer, Capabilities, Request
 
 if TYPE_CHECKING:
-    from qpsvm.problem import Problem
+    from qpsvm.svm.classification import Problem
 
 
 class Smo:

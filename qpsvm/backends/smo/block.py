@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qpsvm.active_set import MOST_FREE, solve_subproblem
 from qpsvm.backends.smo.pairs import take_steps
-from qpsvm.subproblem import Subproblem
+from qpsvm.dual.active_set import MOST_FREE, solve_subproblem
+from qpsvm.dual.subproblem import Subproblem
 
 _WORK_PER_BURST = 1_000_000_000  # the deadline and Ctrl-C are heard between bursts
 _STEPS_PER_ROW = 100  # a block that needs more is too ill-conditioned for pair steps

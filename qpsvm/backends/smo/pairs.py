@@ -8,10 +8,10 @@ The longer a block takes, the worse its conditioning, and the more each step is 
 
 import numpy as np
 
+from qpsvm.dual.subproblem import Subproblem
 from qpsvm.machine.jit import Doubles, DoublesOut, RealMatrix, RealMatrixOut, compiled
 from qpsvm.machine.simd import lanes, largest, load, maximum, muladd, splat, store, tag_of, tagged
 from qpsvm.machine.workspace import aligned_empty
-from qpsvm.subproblem import Subproblem
 
 _BARRED = -1e30  # added to t where a row cannot move that way, which spares the loops a branch
 

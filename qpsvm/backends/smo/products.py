@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from qpsvm.arrays import Floats, Indices
+from qpsvm.base.arrays import Floats, Indices
 from qpsvm.kernels import Linear
 from qpsvm.kernels.gram import Gram
 from qpsvm.kernels.stored import gather, mirror

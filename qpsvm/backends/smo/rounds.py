@@ -10,16 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from qpsvm.arrays import Floats, Indices
 from qpsvm.backends.protocol import Answer, Request
 from qpsvm.backends.smo.block import solve_block
 from qpsvm.backends.smo.products import Products
 from qpsvm.backends.smo.state import State, Survey
-from qpsvm.duality import EPS
+from qpsvm.base.arrays import Floats, Indices
+from qpsvm.certificate.status import Status
+from qpsvm.dual.feasibility import EPS
+from qpsvm.dual.subproblem import block_capacity
 from qpsvm.machine.simd import TAG_LIMIT
-from qpsvm.problem import Problem
-from qpsvm.status import Status
-from qpsvm.subproblem import block_capacity
+from qpsvm.svm.classification import Problem
 
 COARSE = 3e-3  # the violation at which the search hands over to the finish
 MANY_FEATURES = 150  # in multiply-adds for one entry of K

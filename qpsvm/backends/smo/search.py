@@ -11,13 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qpsvm.arrays import Floats
 from qpsvm.backends.protocol import Answer, Request
 from qpsvm.backends.smo.products import Products
 from qpsvm.backends.smo.rounds import COARSE, MANY_FEATURES, NEAR, Halt, Rounds
 from qpsvm.backends.smo.state import Survey
+from qpsvm.base.arrays import Floats
 from qpsvm.machine.threads import serial_blas
-from qpsvm.problem import Problem
+from qpsvm.svm.classification import Problem
 
 ONE_BLOCK_ROWS = 300
 

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from qpsvm.arrays import Floats, Indices
+from qpsvm.base.arrays import Floats, Indices
+from qpsvm.dual.subproblem import BARRIER, Subproblem, moved, signed_box
 from qpsvm.machine.jit import (
     DoubleMatrix,
     DoubleMatrixOut,
@@ -19,8 +20,7 @@ from qpsvm.machine.jit import (
     compiled,
     subroutine,
 )
-from qpsvm.problem import Problem
-from qpsvm.subproblem import BARRIER, Subproblem, moved, signed_box
+from qpsvm.svm.classification import Problem
 
 _T, _BETA, _LOW, _HIGH, _DIAGONAL = range(5)
 _BINS = 64

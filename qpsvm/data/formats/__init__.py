@@ -6,10 +6,10 @@ import zipfile
 import zlib
 from pathlib import Path
 
+from qpsvm.base.errors import InputError
 from qpsvm.data.formats import arff, delimited, libsvm, npz, parquet, workbook
 from qpsvm.data.formats.limits import check_size
 from qpsvm.data.table import Table
-from qpsvm.errors import InputError
 
 _NPY = b"\x93NUMPY"
 _GZIP, _ZIP, _PARQUET, _OLD_EXCEL = b"\x1f\x8b", b"PK\x03\x04", b"PAR1", b"\xd0\xcf\x11\xe0"

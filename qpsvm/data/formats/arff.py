@@ -10,12 +10,12 @@ from itertools import islice
 import numpy as np
 from scipy import sparse
 
+from qpsvm.base.errors import InputError
 from qpsvm.data.cells import cell_text, is_word, parse_number
 from qpsvm.data.formats.delimited import Grid, read_body
 from qpsvm.data.formats.lines import content_lines, line_finder
 from qpsvm.data.table import Table
 from qpsvm.data.wording import listing, quote
-from qpsvm.errors import InputError
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _VALUE = rf"""{_QUOTED}|[^\s,{{}}][^,{{}}]*"""

@@ -10,12 +10,12 @@ from itertools import islice
 from statistics import mode
 from typing import Any
 
+from qpsvm.base.errors import InputError
 from qpsvm.data.cells import cell_text, decimal_mark, looks_numeric, parse_number
 from qpsvm.data.formats.lines import line_finder, lines
 from qpsvm.data.layout import SAMPLE_ROWS, Row, find_layout
 from qpsvm.data.table import Table
 from qpsvm.data.wording import count
-from qpsvm.errors import InputError
 
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
 _ALIGNED = re.compile(r"\d +[-+.]?\d|\t\t")

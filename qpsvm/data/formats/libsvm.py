@@ -7,11 +7,11 @@ from typing import Any
 
 from scipy import sparse
 
+from qpsvm.base.errors import InputError
 from qpsvm.data.formats.limits import MAX_FEATURES
 from qpsvm.data.formats.lines import content_lines, line_finder
 from qpsvm.data.table import Table
 from qpsvm.data.wording import quote
-from qpsvm.errors import InputError
 
 _ROW = re.compile(r"([^\s:]+\s+)?(qid:\d+\s+)?\d+:[^\s,;:]+(\s+\d+:|\s*#|$)")
 _STARTS_WITH_PAIR = re.compile(r"\d+:")

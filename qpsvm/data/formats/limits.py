@@ -1,6 +1,6 @@
 """How large a file may be. Reading takes several times its size in memory."""
 
-from qpsvm.errors import InputError
+from qpsvm.base.errors import InputError
 
 MAX_BYTES = 2**30
 MAX_FEATURES = 50_000_000

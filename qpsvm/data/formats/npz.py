@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qpsvm.arrays import Floats
+from qpsvm.base.arrays import Floats
+from qpsvm.base.errors import InputError
 from qpsvm.data.formats.limits import check_size
 from qpsvm.data.table import Table
 from qpsvm.data.wording import listing
-from qpsvm.errors import InputError
 
 # What numpy.load raises on a damaged file.
 DAMAGE = (

@@ -1,9 +1,9 @@
 """Parquet, through the `parquet` extra."""
 
+from qpsvm.base.errors import InputError, import_extra
 from qpsvm.data.cells import cell_text
 from qpsvm.data.formats.limits import check_size
 from qpsvm.data.table import Table
-from qpsvm.errors import InputError, import_extra
 
 
 def read(content: bytes) -> Table:

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from qpsvm.base.errors import InputError
 from qpsvm.data.cells import cell_text, looks_numeric
 from qpsvm.data.formats.limits import check_size
 from qpsvm.data.layout import SAMPLE_ROWS, Row, find_layout
 from qpsvm.data.table import Table
 from qpsvm.data.wording import count, listing
-from qpsvm.errors import InputError
 
 
 def read(content: bytes) -> Table:

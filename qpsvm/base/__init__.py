@@ -1,0 +1,1 @@
+"""Array types, errors, input checks, text and atomic storage."""

@@ -1,0 +1,1 @@
+"""Trained models: our model file, exports, and the models of other tools."""

@@ -1,0 +1,1 @@
+"""The general convex quadratic programme: its checks, certificate and polish."""

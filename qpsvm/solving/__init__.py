@@ -1,0 +1,1 @@
+"""The steps of a solve, for one problem and for many."""

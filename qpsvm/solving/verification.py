@@ -1,0 +1,5 @@
+"""`verify`: the certificate of anyone's answer."""
+
+from qpsvm.svm.verification import verify
+
+__all__ = ["verify"]

@@ -1,0 +1,1 @@
+"""The SVM models. Each builds a dual, and reads the answer back in its own terms."""
