@@ -1,17 +1,25 @@
-"""Files are written whole or not at all, and never over an input."""
+"""Files are written whole or not at all, and damage to a stored file is always noticed."""
 
+import io
+import json
 import os
 import uuid
-from collections.abc import Iterable, Iterator
+import zipfile
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeAlias
 
-from qpsvm.base.errors import InputError
+import numpy as np
+
+from qpsvm.base.errors import DamagedFileError, InputError
+
+FilePath: TypeAlias = str | os.PathLike[str]
 
 
 @contextmanager
-def atomic_write(path: str | os.PathLike[str], mode: str = "w") -> Iterator[IO[Any]]:
+def atomic_write(path: FilePath, mode: str = "w") -> Iterator[IO[Any]]:
     """Open a file ("w" for UTF-8, or "wb") that replaces `path` only if the block ends well.
 
     Missing folders are made. An OSError names `path`, not the temporary file.
@@ -43,15 +51,105 @@ def atomic_write(path: str | os.PathLike[str], mode: str = "w") -> Iterator[IO[A
             temporary.unlink()
 
 
-def check_destination(path: str | os.PathLike[str], sources: Iterable[str] = ()) -> None:
+def check_destination(path: FilePath, sources: Iterable[FilePath] = ()) -> None:
     """Refuse, before the work is done, a file that cannot be written or is one of the inputs."""
     target = Path(path).expanduser().absolute()
     inputs = [Path(source).expanduser() for source in sources]
     if target.is_file() and any(file.exists() and target.samefile(file) for file in inputs):
-        raise InputError(f"{path} is one of the input files. Give --out another path.")
+        raise InputError(f"{path} is one of the input files. Give `out` another path.")
     nearest = next(place for place in (target, *target.parents) if place.exists())
-    if nearest.is_dir() == (nearest == target) or not os.access(nearest, os.W_OK):
-        cause = "not writable" if not os.access(nearest, os.W_OK) else "in the way"
+    if not os.access(nearest, os.W_OK):
+        cause = f"{nearest} is not writable"
+    elif target.is_dir():
+        cause = "it is a folder"
+    elif nearest != target and not nearest.is_dir():
+        cause = f"the file {nearest} is in the way"
+    else:
+        return
+    raise InputError(f"{path} cannot be written: {cause}. Give `out` another path.")
+
+
+def check_replaceable(path: FilePath, kind: str, is_of_kind: Callable[[Path], bool]) -> None:
+    """Refuse to write `kind` of file over a file that holds something else."""
+    target = Path(path).expanduser()
+    if target.is_file() and target.stat().st_size > 0 and not is_of_kind(target):
         raise InputError(
-            f"{path} cannot be written: {nearest} is {cause}. Give --out another path."
+            f"{path} exists and is not {kind}, so it was left as it is. Choose another path, or "
+            "delete that file first."
         )
+
+
+@dataclass(frozen=True)
+class ArchiveFormat:
+    """A versioned NumPy archive of plain arrays, one of which holds a JSON header.
+
+    The header is written by Python's `json`, so NaN and infinity come back as they were.
+    """
+
+    kind: str  # for messages, such as "a qpsvm model"
+    header_name: str  # the array that holds the header; it tells the kinds of archive apart
+    version: int  # the version that is written, and the latest that can be read
+
+    def write(self, path: FilePath, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> None:
+        """Write the file atomically. Arrays that are None are left out."""
+        stored = {name: array for name, array in arrays.items() if array is not None}
+        header = {**header, "format": self.version, "arrays": list(stored)}
+        text = json.dumps(header, default=lambda value: value.tolist())
+        stored[self.header_name] = np.array(text.encode())
+        content = io.BytesIO()  # zipfile cannot write to the null device.
+        np.savez(content, **stored)
+        with atomic_write(path, "wb") as file:
+            file.write(content.getbuffer())
+
+    @contextmanager
+    def read(self, path: FilePath) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
+        """Yield the header, whose "format" is the file's version, and the arrays.
+
+        Build the stored object inside the block: a missing key or a bad value there raises
+        `DamagedFileError` too. A file that cannot be opened raises `OSError`, and one from a
+        later release a plain `InputError`. Nothing in the file is ever run.
+        """
+        content = Path(path).expanduser().read_bytes()
+        # The errors that zipfile and NumPy raise for damaged bytes have no common base class.
+        with self._as_damage(path, Exception):
+            archive = zipfile.ZipFile(io.BytesIO(content))
+            header = json.loads(_read_array(archive, self.header_name).item())
+            is_later = header["format"] > self.version
+        if is_later:
+            raise InputError(
+                f"{path} is {self.kind} of format {header['format']}, and this qpsvm reads up to "
+                f"format {self.version}. Upgrade qpsvm."
+            )
+        with self._as_damage(path, Exception):
+            present = [name.removesuffix(".npy") for name in archive.namelist()]
+            present.remove(self.header_name)
+            arrays = {name: _read_array(archive, name) for name in header.pop("arrays", present)}
+        with self._as_damage(
+            path, ArithmeticError, AttributeError, LookupError, TypeError, ValueError
+        ):
+            yield header, arrays
+
+    def holds(self, path: FilePath) -> bool:
+        """Whether the file is an archive of this kind, of any version."""
+        try:
+            with zipfile.ZipFile(Path(path).expanduser()) as archive:
+                return f"{self.header_name}.npy" in archive.namelist()
+        except (zipfile.BadZipFile, NotImplementedError, UnicodeDecodeError):
+            return False
+
+    @contextmanager
+    def _as_damage(self, path: FilePath, *errors: type[Exception]) -> Iterator[None]:
+        try:
+            yield
+        except MemoryError:
+            raise
+        except errors as error:
+            raise DamagedFileError(
+                f"{path} is damaged, or is not {self.kind} ({error}). Copy or write it again."
+            ) from error
+
+
+def _read_array(archive: zipfile.ZipFile, name: str) -> Any:
+    # zipfile tests a checksum only at a member's end, which numpy.load does not always reach.
+    content = archive.read(f"{name}.npy")
+    return np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)

@@ -26,7 +26,10 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        return getattr(importlib.import_module(f"qpsvm.cli.{cmd_name}"), cmd_name)
+        command = getattr(importlib.import_module(f"qpsvm.cli.{cmd_name}"), cmd_name)
+        # printing.with_flags needs these after the command's own context has closed.
+        ctx.meta["flags"] = {name for parameter in command.params for name in parameter.opts}
+        return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):

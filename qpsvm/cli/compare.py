@@ -4,9 +4,10 @@ from pathlib import Path
 
 import click
 
-from qpsvm.cli.options import ProblemOptions, json_option, problem_options
+from qpsvm.cli.options import json_option, problem_options
 from qpsvm.cli.printing import CHECK_FAILED, stop
 from qpsvm.cli.run import conduct, out_option
+from qpsvm.data.settings import Settings
 
 
 @click.command()
@@ -22,7 +23,7 @@ from qpsvm.cli.run import conduct, out_option
 @json_option
 def compare(
     data: str | None,
-    options: ProblemOptions,
+    settings: Settings,
     backends: str | None,
     time_limit: float | None,
     out: Path | None,
@@ -42,7 +43,7 @@ def compare(
     from qpsvm.runner.standard import comparison
 
     names = None if backends is None else backends.replace(",", " ").split()
-    experiment = comparison(data, options.given, backends=names, time_limit=time_limit)
+    experiment = comparison(data, settings.given, backends=names, time_limit=time_limit)
     results = conduct(
         Plan("compare", experiment, [Path()]),
         out,

@@ -1,58 +1,16 @@
-"""The options that several commands share."""
+"""The options that several commands share. The problem options derive from `SETTINGS`."""
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, TypeAlias
 
 import click
 
+from qpsvm.base.errors import InputError
+from qpsvm.cli.printing import flag
+from qpsvm.data.settings import SETTINGS, Setting, Settings
 
-@dataclass(frozen=True)
-class ProblemOptions:
-    """Each option's value, or its default. `given` holds only those on the command line."""
-
-    given: dict[str, Any]
-    C: float = 1.0
-    kernel: str = "linear"
-    gamma: float | str = "scale"
-    degree: int = 3
-    coef0: float = 0.0
-    scale: str = "none"
-    n: int | None = None
-    seed: int = 0
-    label: str | None = None
-    positive: str | None = None
-    drop: tuple[str, ...] = ()
-
-
-def _gamma(text: str) -> float | str:
-    try:
-        return text if text in ("scale", "auto") else float(text)
-    except ValueError:
-        raise ValueError(f"{text!r} is not a number, 'scale' or 'auto'.") from None
-
-
-def _option(name: str, help: str, **details: Any) -> Callable[..., Any]:
-    default = getattr(ProblemOptions, name)
-    shown = "" if default in (None, ()) else f"  [default: {default}]"
-    # click lowers the case of a name, so --C arrives as c.
-    return click.option(f"--{name}", name.lower(), help=help + shown, **details)
-
-
-_PROBLEM_OPTIONS = [
-    _option("C", "The price of slack; inf is the hard margin.", type=float),
-    _option("kernel", "The kernel.", type=click.Choice(["linear", "poly", "rbf"])),
-    _option("gamma", "For rbf and poly: a number, scale or auto.", type=_gamma, metavar="GAMMA"),
-    _option("degree", "For poly.", type=int),
-    _option("coef0", "For poly.", type=float),
-    _option("scale", "How to scale the features.", type=click.Choice(["none", "standard", "log"])),
-    _option("n", "Use a stratified subset of this many rows, and hold out the rest.", type=int),
-    _option("seed", "Chooses the subset.", type=int),
-    _option("label", "The label's name, or number from 1.  [default: the last]", metavar="COLUMN"),
-    _option("positive", "Set this class against the rest.", metavar="LABEL"),
-    _option("drop", "Leave a column out. Can be repeated.", metavar="COLUMN", multiple=True),
-]
+Command: TypeAlias = Callable[..., Any]
 
 tol_option = click.option(
     "--tol", default=1e-8, show_default=True, help="The relative gap that counts as optimal."
@@ -62,16 +20,64 @@ json_option = click.option(
 )
 
 
-def problem_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Add the problem options. The command receives them as `options: ProblemOptions`."""
+def value_from_text(setting: Setting, text: str) -> Any:
+    """Read one word of the command line. `Settings` reports a word that cannot be read."""
+    try:
+        return setting.values.from_text(text)
+    except ValueError:
+        return text
 
-    @functools.wraps(command)
-    def gathered(**arguments: Any) -> Any:
-        values = {f.name: arguments.pop(f.name.lower(), None) for f in fields(ProblemOptions)}
-        given = {name: value for name, value in values.items() if value not in (None, ())}
-        return command(options=ProblemOptions(given, **given), **arguments)
 
-    decorated: Callable[..., Any] = gathered
-    for option in reversed(_PROBLEM_OPTIONS):
-        decorated = option(decorated)
-    return decorated
+def setting_option(setting: Setting) -> Callable[[Command], Command]:
+    """The option for one setting. Its value is text, and None or () if it is not given."""
+    values = setting.values
+    default = "" if setting.default in (None, ()) else f"  [default: {setting.default}]"
+    return click.option(
+        flag(setting.name),
+        setting.name,
+        multiple=values.repeated,
+        metavar=values.metavar,
+        help=setting.help + default,
+    )
+
+
+def settings_options(*names: str) -> Callable[[Command], Command]:
+    """Add an option for each of these settings. The command receives `settings: Settings`."""
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def gathered(**arguments: Any) -> Any:
+            given = {}
+            for name in names:
+                value = arguments.pop(name)
+                if isinstance(value, str):
+                    given[name] = value_from_text(SETTINGS[name], value)
+                elif value not in (None, ()):
+                    given[name] = value
+            return command(settings=Settings(**given), **arguments)
+
+        decorated: Command = gathered
+        for name in reversed(names):
+            decorated = setting_option(SETTINGS[name])(decorated)
+        return decorated
+
+    return decorate
+
+
+problem_options = settings_options(*SETTINGS)
+
+
+def check_settings_apply(settings: Settings) -> list[str]:
+    """Return a note on each setting that has no effect. Refuse one that points to a slip.
+
+    `--gamma 0.1` without `--kernel` most likely means that the kernel was forgotten.
+    """
+    notes = []
+    for name in settings.unused():
+        needs = SETTINGS[name].needs
+        assert needs is not None
+        unused = f"`{name}` has no effect on the {settings[needs[0]]} {needs[0]}"
+        if needs[0] not in settings.given:
+            raise InputError(f"{unused}. Choose another with `{needs[0]}`, or leave `{name}` out.")
+        notes.append(f"Note: {unused}.")
+    return notes

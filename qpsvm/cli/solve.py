@@ -9,8 +9,9 @@ from typing import Any
 import click
 
 from qpsvm.base.storage import check_destination
-from qpsvm.cli.options import ProblemOptions, json_option, problem_options, tol_option
+from qpsvm.cli.options import check_settings_apply, json_option, problem_options, tol_option
 from qpsvm.cli.printing import CHECK_FAILED, accuracy_line, print_json, say, stop
+from qpsvm.data.settings import Settings
 
 
 @click.command()
@@ -23,7 +24,7 @@ from qpsvm.cli.printing import CHECK_FAILED, accuracy_line, print_json, say, sto
 @json_option
 def solve(
     data: str,
-    options: ProblemOptions,
+    settings: Settings,
     backend: str,
     tol: float,
     time_limit: float | None,
@@ -33,21 +34,21 @@ def solve(
     """Train on DATA, a file or the word spambase, and save the model with its certificate."""
     from qpsvm.backends import get_backend
     from qpsvm.certificate.status import Status
-    from qpsvm.cli.problems import dataset_from, kernel_from
-    from qpsvm.data import prepare
+    from qpsvm.data.building import build_problem, prepare_rows, read_dataset, row_weights
     from qpsvm.models.model_file import save_model
     from qpsvm.solving.pipeline import attempt
-    from qpsvm.svm.classification import Problem
 
-    solver, kernel = get_backend(backend), kernel_from(options)
-    dataset = dataset_from(data, options)
+    solver = get_backend(backend)
+    for note in check_settings_apply(settings):
+        say(note, err=True)
+    dataset = read_dataset(data, settings)
     path = Path(out or "qpsvm-out").expanduser()
     if not out or out.endswith(("/", "\\")) or path.is_dir():
         path /= f"{Path(data).name}.qpsvm"
     check_destination(path, sources=[data])
     saved = "Replaced the model in" if path.exists() else "Saved the model to"
-    prepared = prepare(dataset, options.n, options.seed, options.scale)
-    problem = Problem(prepared.X, prepared.y, options.C, kernel)
+    prepared = prepare_rows(dataset, settings)
+    problem = build_problem(prepared.X, prepared.y, settings, row_weights(prepared, settings))
     if not as_json:
         say(dataset.describe() + "\n")
     with _spinner():
@@ -73,8 +74,8 @@ def solve(
                 "n_support": len(solution.certificate.support) if answered else None,
                 **{f"{rows}_accuracy": right.mean() for rows, right in correct.items()},
                 "C": problem.C,
-                "kernel": {"name": kernel.name, **asdict(problem.kernel)},
-                "scale": options.scale,
+                "kernel": {"name": problem.kernel.name, **asdict(problem.kernel)},
+                "scale": settings["scale"],
                 "backend": solution.backend,
                 "method": solution.method,
                 "seconds": solution.timings.total,
