@@ -56,7 +56,7 @@ def verify_model(problem: Problem, model: Model, tol: float) -> SVMCertificate:
             f"has {problem.n_rows:,} × {problem.n_features:,}. Give the data it was trained on."
         )
     alpha = np.zeros(problem.n_rows)
-    alpha[rule.support] = rule.coefficients * problem.y[rule.support]
+    alpha[rule.support] = rule.coefficients[0] * problem.y[rule.support]
     certificate = verify(problem, alpha, model.b, model.w if problem.linear else None, tol)
     if certificate.ok and not holds_vectors(problem, rule.support, rule.vectors):
         raise InputError(

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from qpsvm.base.arrays import Floats, Indices
+from qpsvm.base.arrays import Floats, Indices, dense
 from qpsvm.base.errors import InputError
 from qpsvm.certificate.status import Status
 from qpsvm.data.dataset import Dataset
@@ -86,12 +86,11 @@ class Model:
 
     @property
     def w(self) -> Floats | None:
-        return self.rule.w
+        return None if self.rule.w is None else dense(self.rule.w)[0]
 
     @property
     def b(self) -> float:
-        w, origin = self.rule.w, self.rule.origin
-        return self.rule.intercept - (0.0 if w is None or origin is None else float(origin @ w))
+        return float(self.rule.b[0])
 
     def decision_function(self, X: Any) -> Floats:
         """Return f for each row of X. A data frame's columns are matched by name."""
@@ -115,7 +114,7 @@ class Model:
         return Predictions(dataset, self.schema.decode(y), values, n_correct)
 
     def _classes_for(self, values: Floats) -> NDArray[Any]:
-        return self.rule.classes[(values > 0).astype(np.intp)]
+        return self.rule.predictions_from(values)
 
     def __repr__(self) -> str:
         return (

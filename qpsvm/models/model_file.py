@@ -49,9 +49,9 @@ def save_model(
     arrays = {
         "classes": classes,
         "support": rule.support,
-        "coefficients": rule.coefficients,
-        "w": rule.w,
-        "origin": rule.origin,
+        "coefficients": rule.coefficients[0],
+        "w": model.w,
+        "origin": rule.origin if rule.w is None or rule.origin is not None else 0 * model.w,
         "rows": model.rows,
         "sample_weight": model.sample_weight,
         **{f"scaling_{name}": getattr(model.scaling, name) for name in _SCALING_ARRAYS},
@@ -65,7 +65,7 @@ def save_model(
         "format": FORMAT,
         "arrays": list(stored),
         "kernel": {"name": rule.kernel.name, **asdict(rule.kernel)},
-        "intercept": rule.intercept,
+        "intercept": float(rule.intercepts[0]),
         "scale": model.scaling.name,
         "schema": asdict(model.schema),
         "certificate": asdict(model.certificate),
@@ -114,11 +114,12 @@ def _model_from(header: Mapping[str, Any], arrays: Mapping[str, Any]) -> Model:
         classes=arrays["classes"],
         n_features=schema.n_features,
         feature_names=schema.feature_names,
-        intercept=float(header["intercept"]),
+        task="classification",
+        intercepts=np.array([float(header["intercept"])]),
         support=arrays["support"],
-        coefficients=arrays["coefficients"],
+        coefficients=arrays["coefficients"][None],
         vectors=vectors,
-        w=arrays.get("w"),
+        w=arrays["w"][None] if "w" in arrays else None,
         origin=arrays.get("origin"),
     )
     proof = header["certificate"]
@@ -157,7 +158,7 @@ def _check_consistent(model: Model, arrays: Mapping[str, Any]) -> None:
         shapes["vectors"] = (k, d)
     if wrong := [name for name, shape in shapes.items() if arrays[name].shape != shape]:
         raise ValueError(f"{wrong[0]} has the wrong shape")
-    numbers = [rule.intercept, *(array for name, array in arrays.items() if name != "classes")]
+    numbers = [rule.intercepts, *(array for name, array in arrays.items() if name != "classes")]
     if not all(np.isfinite(array).all() for array in numbers):
         raise ValueError("a number is not finite")
     if (

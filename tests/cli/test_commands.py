@@ -254,7 +254,7 @@ def test_our_own_model_brings_its_options(options):
     ("kernel", "field", "status"),
     [
         ("linear", "w", 1),
-        ("rbf", "intercept", 1),
+        ("rbf", "intercepts", 1),
         ("rbf", "coefficients", 1),
         ("rbf", "vectors", 2),
     ],

@@ -59,3 +59,15 @@ def test_a_frames_columns_are_matched_by_name():
 def test_bad_rows_are_refused(X, message):
     with pytest.raises(qpsvm.InputError, match=message):
         qpsvm.solve(qpsvm.Problem(*clouds(20, 3))).predict(X)
+
+
+def test_a_prediction_that_overflows_is_refused():
+    solution = qpsvm.solve(qpsvm.Problem(*clouds(30, 2), kernel=qpsvm.Polynomial()))
+    with pytest.raises(qpsvm.InputError, match=r"row 1 .*overflows"):
+        solution.predict([[0, 0], [1e120, -1e120]])
+
+
+def test_a_value_of_zero_goes_to_the_later_class():
+    solution = qpsvm.solve(qpsvm.Problem([[-1], [1]], ["a", "b"]))
+    assert solution.decision_function([[0]]) == 0
+    assert solution.predict([[0]]).tolist() == ["b"]
