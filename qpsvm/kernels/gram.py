@@ -1,12 +1,12 @@
 """The kernel matrix K of one set of rows, as an operator. Nothing here stores all of K."""
 
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from qpsvm.base.arrays import Floats, Indices, Mask, Matrix
+from qpsvm.base.lazy import cached_property
 from qpsvm.kernels.kinds import RBF, Kernel, Linear, Precomputed
 from qpsvm.kernels.layout import Layout
 from qpsvm.kernels.points import Points, find_origin, shifted

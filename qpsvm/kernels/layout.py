@@ -7,13 +7,14 @@ stored dense.
 
 import math
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
 from qpsvm.base.arrays import Floats, Indices, Matrix, dense
+from qpsvm.base.lazy import cached_property
 from qpsvm.kernels import tiles
 from qpsvm.kernels.points import Points, sample_of
 from qpsvm.machine.jit import (

@@ -1,12 +1,13 @@
 """Rows of data, dense or sparse, in the layout that the compiled loops read."""
 
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
 from qpsvm.base.arrays import Floats, Indices, Matrix
+from qpsvm.base.lazy import cached_property
 from qpsvm.kernels.kinds import Kernel, Precomputed
 from qpsvm.machine.jit import Doubles, DoublesOut, Ints, Longs, LongsOut, compiled_reordering
 

@@ -134,7 +134,9 @@ def _finite(array: Floats, name: str) -> Floats:
 
 def _not_finite(name: str, value: float, place: tuple[Any, ...]) -> InputError:
     what = "NaN" if np.isnan(value) else "infinite"
-    return InputError(f"{name}[{', '.join(map(str, place))}] is {what}. It must be a finite number.")
+    return InputError(
+        f"{name}[{', '.join(map(str, place))}] is {what}. It must be a finite number."
+    )
 
 
 def _is_symmetric(P: Matrix) -> bool:

@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from qpsvm.base.arrays import Floats, Indices
+from qpsvm.base.lazy import cached_property
 from qpsvm.certificate.categories import Category
 from qpsvm.certificate.conditions import Certificate, largest_rows
 from qpsvm.dual.feasibility import alpha_scale, best_intercepts, on_bounds
