@@ -169,6 +169,16 @@ class QP:
         """Whether P is zero, so that this is a linear programme."""
         return not (self.P.data if self.sparse else self.P).any()
 
+    def name_of(self, index: int, skip: int = 0) -> str:
+        """Name an entry of the list of A's rows, G's rows and the variables, after `skip` of them."""
+        index += skip
+        if index < self.n_equalities:
+            return self.names.equality(index)
+        index -= self.n_equalities
+        if index < self.n_inequalities:
+            return self.names.inequality(index)
+        return self.names.variable(index - self.n_inequalities)
+
     def objective(self, x: Any) -> float:
         """Return the objective at `x` as the user stated it: for `maximise`, with its own sign."""
         x = np.asarray(x, dtype=float)

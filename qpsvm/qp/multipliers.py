@@ -1,0 +1,106 @@
+"""Find the multipliers that suit a given x, for an answer that comes without them."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+import numpy as np
+import scipy.sparse as sp
+
+from qpsvm.base.arrays import Floats
+from qpsvm.qp.point import FullPoint, Point
+from qpsvm.qp.problem import QP
+from qpsvm.qp.residuals import Residuals
+from qpsvm.qp.saddle import SaddleSystem
+
+# For the first guess, a constraint is active if its slack is below this share of its terms.
+_ACTIVE_SLACK = 1e-7
+_LP_TOLERANCE = 1e-10  # the least that HiGHS accepts
+_LP_SECONDS = 20.0  # After this long, the first guess is reported.
+
+
+def completions(qp: QP, point: Point) -> Iterator[FullPoint]:
+    """Yield the point with guesses for its missing multipliers, the cheapest guess first."""
+    zeros = FullPoint.without_multipliers(qp, point.x)
+    known = FullPoint(
+        *(z if given is None else given for given, z in zip(point, zeros, strict=True))
+    )
+    if all(given is not None or not len(z) for given, z in zip(point, zeros, strict=True)):
+        yield known
+        return
+    if not np.isfinite(np.concatenate(known)).all():
+        yield known
+        return
+    search = _Search(qp, point, known)
+    yield search.by_least_squares()
+    if (found := search.by_linear_programme()) is not None:
+        yield found
+
+
+class _Search:
+    """The missing multipliers are one vector v, which should make gradient + rows'v zero.
+
+    `rows` holds the normals of A, G, the upper bounds and the lower bounds, in that order.
+    """
+
+    def __init__(self, qp: QP, point: Point, known: FullPoint) -> None:
+        self.known, self.found = known, Residuals(qp, known)
+        found, x, n = self.found, point.x, qp.n_variables
+        identity = sp.identity(n, format="csr")
+        blocks = sp.csr_matrix(qp.A), sp.csr_matrix(qp.G), identity, -identity
+        self.rows = sp.vstack(blocks, format="csr")
+        lengths = [qp.n_equalities, qp.n_inequalities, n, n]
+        self.ends = np.cumsum(lengths)[:-1]
+        self.signed = np.repeat([False, True, True, True], lengths)
+        slacks = [np.zeros(qp.n_equalities), -found.G_miss, qp.ub - x, x - qp.lb]
+        self.slack = np.maximum(np.concatenate(slacks), 0)
+        box_scale = abs(x) + found.units.length
+        self.scale = np.concatenate([found.A_scale, found.G_scale, box_scale, box_scale])
+        missing = [given is None for given in (point.y, point.z, point.z_box, point.z_box)]
+        self.unknown = np.repeat(missing, lengths) & np.isfinite(self.slack)
+
+    def by_least_squares(self) -> FullPoint:
+        """This is enough wherever the active constraints are plain to see and independent."""
+        active = self.unknown & (self.slack <= _ACTIVE_SLACK * self.scale)
+        values = np.zeros(len(active))
+        with suppress(np.linalg.LinAlgError):
+            system = SaddleSystem(sp.identity(self.rows.shape[1]), self.rows[active])
+            values[active] = system.solve(-self.found.gradient, np.zeros(active.sum()))[1]
+        return self._point(values)
+
+    def by_linear_programme(self) -> FullPoint | None:
+        """Minimise the sum of the relative residuals of complementarity and stationarity."""
+        from scipy.optimize import linprog
+
+        found, n = self.found, self.rows.shape[1]
+        # Each equation, and each unknown, is scaled so that its largest term is near 1.
+        per_variable = 1 / found.gradient_scale
+        columns = sp.diags(per_variable) @ self.rows[self.unknown].T
+        sizes = abs(columns).T @ np.ones(n)
+        per_row = 1 / np.where(sizes > 0, sizes, 1.0)
+        slack_cost = per_row * self.slack[self.unknown] / found.objective_scale
+        miss_cost = 1 + abs(self.known.x) * found.gradient_scale / found.objective_scale
+        low = np.append(np.where(self.signed[self.unknown], 0, -np.inf), np.zeros(2 * n))
+        result = linprog(
+            np.concatenate([slack_cost, miss_cost, miss_cost]),
+            A_eq=sp.hstack([columns @ sp.diags(per_row), sp.identity(n), -sp.identity(n)]),
+            b_eq=-per_variable * found.gradient,
+            bounds=np.column_stack([low, np.full(len(low), np.inf)]),
+            options={
+                "primal_feasibility_tolerance": _LP_TOLERANCE,
+                "dual_feasibility_tolerance": _LP_TOLERANCE,
+                "time_limit": _LP_SECONDS,
+            },
+        )
+        if not result.success:
+            return None
+        values = np.zeros(len(self.unknown))
+        values[self.unknown] = per_row * result.x[: len(per_row)]
+        return self._point(values)
+
+    def _point(self, values: Floats) -> FullPoint:
+        y, z, upper, lower = np.split(values, self.ends)
+        known = self.known
+        # The two bounds of a fixed variable share one multiplier, so they are netted first.
+        z_box = np.where(self.unknown[self.ends[1] : self.ends[2]], np.maximum(upper - lower, 0), 0)
+        z_box -= np.where(self.unknown[self.ends[2] :], np.maximum(lower - upper, 0), 0)
+        return FullPoint(known.x, known.y + y, known.z + np.maximum(z, 0), known.z_box + z_box)
