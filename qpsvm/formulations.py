@@ -1,21 +1,27 @@
-"""The primal and the dual as standard quadratic programmes, and the way back from each.
+"""An SVM as a standard quadratic programme, in its primal or its dual form, and the way back.
 
-    minimise x.P x / 2 + q.x   subject to   G x <= h,   A x = 0,   lower <= x <= upper
+    minimise x.P x / 2 + q.x   subject to   G x <= h,   A x = b,   lower <= x <= upper
 
-Multipliers have the signs of the Lagrangian  x.P x / 2 + q.x + z.(G x - h) + nu.(A x),  z >= 0.
+Multipliers have the signs of the Lagrangian  x.P x / 2 + q.x + z.(G x - h) + nu.(A x - b), z >= 0.
+
+Both forms are written from the signed dual, `problem.dual`, so they serve all five models. Each of
+its variables has a sign: beta = sign * a with 0 <= a <= bound. For classification the sign is the
+label and a is alpha. Regression has two variables for each row, one of either sign.
 """
 
 import math
-from functools import cached_property
+from abc import ABC, abstractmethod
 from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
-from qpsvm.base.arrays import Floats, Matrix, dense
+from qpsvm.base.arrays import Floats, Matrix
+from qpsvm.base.lazy import cached_property
 from qpsvm.dual.feasibility import best_intercepts
 from qpsvm.kernels.factor import explicit_width, factor
-from qpsvm.svm.classification import Problem
+from qpsvm.qp.problem import QP
+from qpsvm.svm.classification import Problem as SVMProblem
 
 
 class Point(NamedTuple):
@@ -26,116 +32,211 @@ class Point(NamedTuple):
     w: Floats | None
 
 
-def features(problem: Problem) -> Matrix:
-    """Rows phi(x), or any others with the same inner products."""
-    return problem.gram.X if problem.linear else factor(problem.gram)
+class Size(NamedTuple):
+    """How large a QP is. It can be known before the QP is built."""
+
+    variables: int
+    constraints: int
+    entries: int
 
 
-def feature_count(problem: Problem) -> int:
-    """An upper bound on the columns of `features`, known without computing them."""
+def feature_count(problem: SVMProblem) -> int:
+    """Return an upper bound on the columns of a form's features, without computing them."""
     width = explicit_width(problem.gram)
     return int(width if problem.linear else min(width, problem.n_rows))
 
 
-def feature_entries(problem: Problem) -> int:
-    """An upper bound on the entries that `features` stores."""
-    return problem.X.size if problem.linear else problem.n_rows * feature_count(problem)
+def feature_entries(problem: SVMProblem) -> int:
+    """Return an upper bound on the entries that a form's features store."""
+    per_row = problem.X.size / problem.n_rows if problem.linear else feature_count(problem)
+    return int(per_row * len(problem.dual.rows))
 
 
-class Primal:
-    """x = (w, b, xi): minimise |w|^2/2 + C.xi with y (w.phi + b) >= 1 - xi and xi >= 0.
+class Form(ABC):
+    """What the forms share: the signed dual's variables, and the arrays of a QP."""
 
-    The hard margin has no xi. The multipliers of G are alpha.
+    P: Matrix
+    q: Floats
+    G: Matrix
+    h: Floats
+    A: Matrix
+    b: Floats
+    lower: Floats
+    upper: Floats
+
+    def __init__(self, problem: SVMProblem) -> None:
+        self.problem, self.dual = problem, problem.dual
+        self.signs = np.where(self.dual.low < 0, -1.0, 1.0)
+        self.bounds = self.dual.high - self.dual.low
+        # One line for each group of variables, holding their signs.
+        in_group = self.dual.group == np.arange(len(self.dual.totals))[:, None]
+        self.group_signs = np.where(in_group, self.signs, 0.0)
+
+    @cached_property
+    def signed_features(self) -> Matrix:
+        """sign * phi(x) for each variable. With a kernel, phi is a factor of K."""
+        gram = self.dual.gram
+        features = (gram.X if self.problem.linear else factor(gram))[self.dual.rows]
+        return sp.diags_array(self.signs) @ features
+
+    def as_qp(self) -> QP:
+        """Return the form as a `QP`, which any QP backend takes."""
+        return QP.unchecked(self.P, self.q, self.G, self.h, self.A, self.b, self.lower, self.upper)
+
+    def point(self, a: Floats, intercepts: Floats | None, w: Floats | None = None) -> Point:
+        """Return the SVM's answer, from the unsigned variables and one intercept for each group."""
+        problem = self.problem
+        b = None if intercepts is None else float(problem.intercept_of(intercepts))
+        return Point(problem.alpha_of(self.signs * a), b, w if problem.linear else None)
+
+    @staticmethod
+    @abstractmethod
+    def size(problem: SVMProblem) -> Size:
+        """Return how large the QP would be, without building it."""
+
+    @abstractmethod
+    def start(self, alpha: Floats) -> Floats:
+        """Return the x that goes with this alpha."""
+
+    @abstractmethod
+    def read(self, x: Floats, z: Floats | None = None, nu: Floats | None = None) -> Point:
+        """Return alpha, b and w, from x and the multipliers z of G and nu of A."""
+
+
+class Primal(Form):
+    """The primal QP, with x = (w, b, xi).
+
+    For classification it minimises |w|^2/2 + C.xi with y (w.phi + b) >= 1 - xi and xi >= 0. The
+    hard margin has no xi, and the nu models have two intercepts. The multipliers of G are alpha.
+
+    Parameters
+    ----------
+    problem : any of the five SVM problems
+
+    Examples
+    --------
+    >>> import qpsvm
+    >>> form = Primal(qpsvm.Problem([[0.0], [2.0]], [-1, 1]))
+    >>> solution = qpsvm.solve(form.as_qp())
+    >>> form.read(solution.x, solution.z).alpha.round(6)
+    array([0.5, 0.5])
     """
 
-    def __init__(self, problem: Problem) -> None:
-        self.problem, self.features = problem, features(problem)
-        y, (n_rows, self.width) = problem.y, self.features.shape
-        costs = np.zeros(0) if problem.hard_margin else problem.bounds
-        self.q = np.r_[np.zeros(self.width + 1), costs]
-        self.P = sp.diags_array((np.arange(len(self.q)) < self.width).astype(float), format="csc")
-        blocks = self.features * -y[:, None], -y[:, None], -sp.eye_array(n_rows, len(costs))
-        self.G = sp.hstack([sp.csc_array(block) for block in blocks], format="csc")
-        self.h = -np.ones(n_rows)
-        self.A = np.zeros((0, len(self.q)))
-        self.lower = np.r_[np.full(self.width + 1, -math.inf), np.zeros(len(costs))]
-        self.upper = np.full(len(self.q), math.inf)
+    def __init__(self, problem: SVMProblem) -> None:
+        super().__init__(problem)
+        n_constraints, self.width = self.signed_features.shape
+        costs = np.zeros(0) if problem.hard_margin else self.bounds
+        self.q = np.r_[np.zeros(self.width), self.dual.totals, costs]
+        n, self.n_free = len(self.q), len(self.q) - len(costs)
+        self.P = sp.diags_array((np.arange(n) < self.width).astype(float), format="csc")
+        blocks = self.signed_features, self.group_signs.T, sp.eye_array(n_constraints, len(costs))
+        self.G = -sp.hstack([sp.csc_array(block) for block in blocks], format="csc")
+        self.h = -self.signs * self.dual.target
+        self.A, self.b = np.zeros((0, n)), np.zeros(0)
+        self.lower = np.r_[np.full(self.n_free, -math.inf), np.zeros(len(costs))]
+        self.upper = np.full(n, math.inf)
+
+    @staticmethod
+    def size(problem: SVMProblem) -> Size:
+        n = len(problem.dual.rows)
+        return Size(feature_count(problem) + 2 + n, n, feature_entries(problem) + 2 * n)
 
     def start(self, alpha: Floats) -> Floats:
-        """The x that goes with this alpha."""
-        y = self.problem.y
-        w = self.features.T @ (y * alpha)
-        scores = self.features @ w
-        b = sum(best_intercepts(scores, y, self.problem.bounds)) / 2
-        return np.r_[w, b, np.maximum(0, 1 - y * (scores + b))][: len(self.q)]
+        w = self.signed_features.T @ (self.signs * self.problem.beta_of(alpha))
+        shortfalls = -self.h - self.signed_features @ w
+        intercepts = [self._best_intercept(shortfalls, g) for g in range(len(self.dual.totals))]
+        slacks = np.maximum(0, shortfalls - intercepts @ self.group_signs)
+        return np.r_[w, intercepts, slacks][: len(self.q)]
+
+    def _best_intercept(self, shortfalls: Floats, group: int) -> float:
+        return sum(best_intercepts(self.signs * (1 - shortfalls), self.signs, self.bounds)) / 2
 
     def read(self, x: Floats, z: Floats | None = None, nu: Floats | None = None) -> Point:
-        alpha = np.zeros(self.problem.n_rows) if z is None else z
-        return Point(alpha, float(x[self.width]), x[: self.width] if self.problem.linear else None)
+        a = np.zeros(len(self.h)) if z is None else z
+        return self.point(a, x[self.width : self.n_free], x[: self.width])
 
 
-class Dual:
-    """x = alpha: minimise |sum alpha y phi|^2/2 - sum alpha with y.alpha = 0 and 0 <= alpha <= C.
+class Dual(Form):
+    """The dual QP, with one variable for each row, or two for regression.
 
-    The multiplier of A is b.
+    For classification x is alpha, and it minimises |sum alpha y phi|^2/2 - sum alpha with
+    y.alpha = 0 and 0 <= alpha <= C. The multiplier of A is b. The nu models have two rows in A.
+
+    Parameters
+    ----------
+    problem : any of the five SVM problems
+
+    Examples
+    --------
+    >>> import qpsvm
+    >>> form = Dual(qpsvm.Problem([[0.0], [2.0]], [-1, 1]))
+    >>> solution = qpsvm.solve(form.as_qp())
+    >>> form.read(solution.x, nu=solution.y).alpha.round(6)
+    array([0.5, 0.5])
     """
 
-    def __init__(self, problem: Problem) -> None:
-        self.problem = problem
-        self.q = -np.ones(problem.n_rows)
-        self.G, self.h = sp.csc_array((0, problem.n_rows)), np.zeros(0)
-        self.A = problem.y[None]
-        self.lower, self.upper = np.zeros(problem.n_rows), problem.bounds
+    def __init__(self, problem: SVMProblem) -> None:
+        super().__init__(problem)
+        n = len(self.signs)
+        self.q = -self.signs * self.dual.target
+        self.G, self.h = np.zeros((0, n)), np.zeros(0)
+        self.A, self.b = self.group_signs, np.array(self.dual.totals, float)
+        self.lower, self.upper = np.zeros(n), self.bounds
+
+    @staticmethod
+    def size(problem: SVMProblem) -> Size:
+        n = len(problem.dual.rows)
+        return Size(n, len(problem.dual.totals), n * n)
 
     @cached_property
     def P(self) -> Floats:
-        y = self.problem.y
-        P = self.problem.gram.matrix() * y
-        P *= y[:, None]
+        K, rows = self.dual.gram.matrix(), self.dual.rows
+        if not np.array_equal(rows, np.arange(len(K))):
+            K = K[np.ix_(rows, rows)]
+        P = K * self.signs
+        P *= self.signs[:, None]
         return P
 
-    @cached_property
+    @property
     def root(self) -> Matrix:
         """R with P = R^T R, for solvers that gain from a low rank."""
-        return (features(self.problem) * self.problem.y[:, None]).T
+        return self.signed_features.T
 
     def start(self, alpha: Floats) -> Floats:
-        return alpha
+        return self.signs * self.problem.beta_of(alpha)
 
     def read(self, x: Floats, z: Floats | None = None, nu: Floats | None = None) -> Point:
-        return Point(x, None if nu is None else float(nu[0]), None)
+        return self.point(x[: len(self.signs)], None if nu is None else nu[: len(self.b)])
 
 
-Form = Primal | Dual
+class FactoredDual(Dual):
+    """The dual as `sum_squares(R @ x)` states it in a modelling language, where R is thin.
 
-
-def alpha_from_kkt(phi: Matrix, y: Floats, bounds: Floats, w: Floats, b: float) -> Floats:
-    """Return the multipliers that go with a primal optimum which came without them.
-
-    alpha is C inside the margin and 0 outside. On the margin it solves sum alpha y (phi, 1) =
-    (w, 0) within the box. How near counts as on depends on the solver's accuracy, so several
-    distances are tried, and the one that leaves the least gap is kept.
+    The variables v = R x are added, and |v|^2 takes the place of x.P x, so P is never formed.
     """
-    from scipy.optimize import lsq_linear
 
-    surplus = y * (phi @ w + b) - 1
-    best, least, tried = np.zeros(len(y)), math.inf, -1
-    for near in np.logspace(-9, -1, 5):
-        rows = np.flatnonzero(abs(surplus) <= near)
-        if len(rows) == tried:
-            continue
-        tried, alpha = len(rows), np.where(surplus < -near, bounds, 0)
-        missing = np.r_[w - phi.T @ (y * alpha), -y @ alpha]
-        if len(rows):
-            system = np.vstack([dense(phi[rows]).T, np.ones(len(rows))]) * y[rows]
-            size = max(abs(missing).max(), math.ulp(1) * bounds.max())  # BVLS has absolute tests
-            box = 0, bounds[rows] / size
-            found = size * lsq_linear(system, missing / size, box, "bvls", tol=1e-14).x
-            alpha[rows], missing = np.clip(found, 0, bounds[rows]), missing - system @ found
-        slackness = alpha @ np.maximum(surplus, 0) + (bounds - alpha) @ np.maximum(-surplus, 0)
-        gap = missing[:-1] @ missing[:-1] / 2 + abs(missing[-1]) + slackness
-        if gap < least:
-            best, least = alpha, gap
-        if gap <= 1e-10 * alpha.sum():
-            break
-    return best
+    @staticmethod
+    def _is_thin(problem: SVMProblem) -> bool:
+        return 2 * feature_entries(problem) < len(problem.dual.rows) ** 2
+
+    @staticmethod
+    def size(problem: SVMProblem) -> Size:
+        size, rank = Dual.size(problem), feature_count(problem)
+        if not FactoredDual._is_thin(problem):
+            return size
+        return Size(size.variables + rank, size.constraints + rank, feature_entries(problem))
+
+    def as_qp(self) -> QP:
+        if not self._is_thin(self.problem):
+            return super().as_qp()
+        rank, n = self.root.shape
+        zeros, infinities = np.zeros(rank), np.full(rank, math.inf)
+        blocks = [[sp.csc_array(self.A), None], [sp.csc_array(self.root), -sp.eye_array(rank)]]
+        return QP.unchecked(
+            sp.diags_array(np.r_[np.zeros(n), np.ones(rank)]),
+            np.r_[self.q, zeros],
+            A=sp.block_array(blocks, format="csc"),
+            b=np.r_[self.b, zeros],
+            lb=np.r_[self.lower, -infinities],
+            ub=np.r_[self.upper, infinities],
+        )

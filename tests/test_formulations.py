@@ -3,8 +3,9 @@ import pytest
 import scipy.sparse as sp
 
 import qpsvm
+from qpsvm.backends.hinge import multipliers_from_kkt
 from qpsvm.base.arrays import dense
-from qpsvm.formulations import Dual, Primal, alpha_from_kkt
+from qpsvm.formulations import Dual, Primal
 
 KERNELS = [qpsvm.Linear(), qpsvm.Polynomial(2, 0.5, 1), qpsvm.RBF(0.5)]
 
@@ -39,5 +40,7 @@ def test_the_root_gives_the_dual_matrix(kernel):
 def test_alpha_follows_from_an_inexact_w(error):
     solution = solved(qpsvm.Linear())
     problem = solution.problem
-    alpha = alpha_from_kkt(problem.X, problem.y, problem.bounds, solution.w + error, solution.b)
+    alpha = multipliers_from_kkt(
+        Primal(problem), problem.bounds, np.r_[solution.w + error, solution.b]
+    )
     assert alpha == pytest.approx(solution.alpha, abs=1e-9 + 100 * error)

@@ -1,4 +1,4 @@
-"""A backend's native options: the caller's, checked, over our tuned ones."""
+"""A backend's native options: the caller's, checked, on top of our settings."""
 
 import difflib
 from collections.abc import Callable, Mapping
@@ -8,50 +8,57 @@ from typing import Any, NamedTuple
 from qpsvm.base.errors import InputError
 
 
-class Kind(NamedTuple):
+class Values(NamedTuple):
     """The values that an option takes."""
 
     description: str
     accepts: Callable[[Any], bool]
 
 
-POSITIVE = Kind("a number above 0", lambda value: isinstance(value, Real) and float(value) > 0)
-COUNT = Kind("a whole number above 0", lambda value: isinstance(value, Integral) and int(value) > 0)
-SWITCH = Kind("true or false", lambda value: isinstance(value, bool))
+def _is_number(value: Any, kind: type = Real) -> bool:
+    return isinstance(value, kind) and not isinstance(value, bool)
 
 
-def one_of(*choices: Any) -> Kind:
-    return Kind(f"one of {', '.join(map(repr, choices))}", choices.__contains__)
+POSITIVE = Values("a number above 0", lambda value: _is_number(value) and value > 0)
+NUMBER = Values("a number", _is_number)
+COUNT = Values("a whole number above 0", lambda value: _is_number(value, Integral) and value > 0)
+WHOLE = Values("a whole number", lambda value: isinstance(value, Integral))
+SWITCH = Values("true or false", lambda value: isinstance(value, bool))
+ANYTHING = Values("anything", lambda value: True)
 
 
-def check_options(backend: str, given: Mapping[str, Any], known: Mapping[str, Kind]) -> None:
+def one_of(*choices: Any) -> Values:
+    return Values(f"one of {', '.join(map(repr, choices))}", choices.__contains__)
+
+
+def values_like(defaults: Mapping[str, Any]) -> dict[str, Values]:
+    """Infer what each option takes from the type of a solver's own default."""
+    by_type = {bool: SWITCH, int: WHOLE, float: NUMBER}
+    return {name: by_type.get(type(value), ANYTHING) for name, value in defaults.items()}
+
+
+def check_options(backend: str, given: Mapping[str, Any], known: Mapping[str, Values]) -> None:
     """Refuse a misspelt option or a value of the wrong kind, which a solver may well ignore."""
     for name, value in given.items():
         if name not in known:
-            guesses = difflib.get_close_matches(str(name), known, 1)
-            raise InputError(
-                f"{name!r} is not an option of {backend}."
-                + "".join(f" Did you mean {guess!r}?" for guess in guesses)
-                + f" Its options are: {', '.join(known) or 'none'}."
-            )
+            message = f"{name!r} is not an option of {backend}."
+            if guesses := difflib.get_close_matches(str(name), known, 1):
+                message += f" Did you mean {guesses[0]!r}?"
+            raise InputError(f"{message} Its options are: {', '.join(known) or 'none'}.")
         if not known[name].accepts(value):
             wanted = known[name].description
             raise InputError(f"The option {name} of {backend} must be {wanted}, not {value!r}.")
 
 
-def in_effect(
-    backend: str,
-    given: Mapping[str, Any],
-    tuned: Mapping[str, Any],
-    known: Mapping[str, Kind] | None = None,
-) -> dict[str, Any]:
-    """Return the options to run with. `tuned=False` leaves the solver at its own defaults.
+def is_tuned(given: Mapping[str, Any]) -> bool:
+    """Whether our settings apply. `tuned=False` leaves a solver at its own defaults."""
+    return bool(given.get("tuned", True))
 
-    Without `known`, it is for the solver to refuse what it does not know.
-    """
-    native = dict(given)
-    use_tuned = native.pop("tuned", True)
-    check_options(backend, {"tuned": use_tuned}, {"tuned": SWITCH})
-    if known is not None:
-        check_options(backend, native, {**known, "tuned": SWITCH})
-    return {**(tuned if use_tuned else {}), **native}
+
+def in_effect(
+    backend: str, given: Mapping[str, Any], tuned: Mapping[str, Any], known: Mapping[str, Values]
+) -> dict[str, Any]:
+    """Check the options given, and return them on top of our `tuned` settings, if those apply."""
+    check_options(backend, given, {**known, "tuned": SWITCH})
+    native = {name: value for name, value in given.items() if name != "tuned"}
+    return {**tuned, **native} if is_tuned(given) else native

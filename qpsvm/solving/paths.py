@@ -44,7 +44,7 @@ def _solve_in_turn(
     answer, shares = None, np.zeros(0)
     for problem in rising:
         near = run is not None and problem.C / run.problem.C <= _WIDEST_STEP
-        run = Run(problem, backend, tol, None, change=run.change.at(problem) if run else None)
+        run = Run(problem, backend, tol, None, change=run.steps.change.at(problem) if run else None)
         # Once no bound is reached, a larger C changes nothing.
         if answer and answer.claims_success and 0 < shares.max() < 0.99 and not problem.hard_margin:
             answer = replace(answer, iterations=0)
@@ -52,7 +52,7 @@ def _solve_in_turn(
             answer = run.ask_backend(shares * problem.bounds, earlier=answer)
         else:
             answer = run.ask_backend(None)
-        alpha = run.change.outer_alpha(answer.alpha)
+        alpha = run.steps.change.outer_alpha(answer.alpha)
         # An interior point has no row on a bound until it is polished, and would be a poor start.
         if problem.linear or np.count_nonzero(alpha) == np.count_nonzero(problem.bounds):
             solutions[problem.C] = run.conclude(answer, polish=True)
@@ -63,5 +63,6 @@ def _solve_in_turn(
     if waiting:
         shared = kernel_scores(rising[0], [alpha for *_, alpha in waiting])
         for (run, answer, _), scores in zip(waiting, shared, strict=True):
-            solutions[run.problem.C] = run.conclude(answer, polish=True, scores=scores)
+            run.steps.scores = scores
+            solutions[run.problem.C] = run.conclude(answer, polish=True)
     return solutions

@@ -1,4 +1,4 @@
-"""One way through: reformulate, run the backend, verify, polish, and award a status."""
+"""One way through for every problem: presolve, run the backend, verify, polish, award a status."""
 
 import math
 import time
@@ -11,65 +11,100 @@ import numpy as np
 
 from qpsvm.backends import Answer, Backend, Request, get_backend
 from qpsvm.backends.admission import load_solver, refusal
-from qpsvm.base.arrays import Floats
+from qpsvm.backends.protocol import QP_KIND
 from qpsvm.base.errors import InputError, NotOptimalWarning
-from qpsvm.base.inputs import as_positive, as_tolerance, as_vector
+from qpsvm.base.inputs import as_positive, as_tolerance
 from qpsvm.certificate.status import Status
-from qpsvm.dual.feasibility import feasible_alpha
 from qpsvm.machine.threads import serial_blas
+from qpsvm.qp.problem import QP
 from qpsvm.solving.solution import Progress, Solution, Timings
-from qpsvm.svm.certificate import SVMCertificate
-from qpsvm.svm.classification import Problem, check_is_problem
-from qpsvm.svm.polishing import no_worse, polished
-from qpsvm.svm.presolve import Reformulation
-from qpsvm.svm.separability import QUICK_RANK, overlap_weights
-from qpsvm.svm.verification import certify
-from qpsvm.svm.witness import Witness, verify_witness
+from qpsvm.solving.svm_steps import SVMSteps
+from qpsvm.svm.classification import Problem as SVMProblem
+from qpsvm.svm.polishing import no_worse
 
-_ADVICE = {
-    Status.TIME_LIMIT: "The time limit was reached. Allow more time, or pass this alpha as start.",
+_WHY_NOT_OPTIMAL = {
+    Status.TIME_LIMIT: "The time limit was reached. Allow more time, or go on from this answer "
+    "with `start`.",
     Status.ITERATION_LIMIT: "The solver reached its iteration limit.",
     Status.INACCURATE: "The solver stopped short of the optimum.",
 }
 
 
 def solve(
-    problem: Problem,
+    problem: Any,
     backend: str | Backend = "auto",
     tol: float = 1e-8,
     time_limit: float | None = None,
     polish: bool = True,
     *,
+    presolve: bool = True,
     start: Any = None,
     callback: Callable[[Progress], object] | None = None,
     options: Mapping[str, Any] | None = None,
 ) -> Solution:
-    """Solve to a relative duality gap of `tol`, and warn if the status is not `optimal`.
+    """Solve an SVM or a convex QP, and verify the answer. Warn unless it is optimal.
 
-    `start` is an alpha to begin from, and is made feasible first. `callback` receives a
-    `Progress` as the solver runs. `options` are the backend's native ones.
+    Parameters
+    ----------
+    problem : an SVM problem, a QP, a qpsolvers.Problem, or a cvxpy.Problem that is a QP
+    backend : str or Backend
+        One of `backend_names()`, "file.py:Name", or an object of your own.
+    tol : float
+        The relative duality gap and residuals that count as optimal.
+    time_limit : float, optional
+        Seconds, not counting imports and compilation. The last step and the certificate come on
+        top. Only backends that declare themselves `stoppable` keep to it.
+    polish : bool
+        Refine an answer that is already near the optimum. `solution.unpolished` is the backend's.
+    presolve : bool
+        Centre and scale an SVM's rows for the backend, and look first for a proof that no hard
+        margin exists. Without it, the backend sees the problem as it was stated.
+    start : array, optional
+        An alpha to begin from, which is made feasible first; for a QP, an x.
+    callback : callable, optional
+        Receives a `Progress` as the solver runs. An exception in it ends the solve.
+    options : mapping, optional
+        The backend's native options. `{"tuned": False}` leaves a library at its own defaults.
+
+    Returns
+    -------
+    Solution
+        Its status is `optimal` only if its certificate holds, whatever the solver claims.
+
+    Raises
+    ------
+    InputError
+        If an argument is wrong, or the backend cannot take the problem on this machine.
+
+    Examples
+    --------
+    >>> import qpsvm
+    >>> solution = qpsvm.solve(qpsvm.Problem([[3, 3], [4, 3], [1, 1]], [1, 1, -1]))
+    >>> print(solution.status, solution.w.round(6))
+    optimal [0.5 0.5]
     """
-    solution = attempt(
-        problem, backend, tol, time_limit, polish, start=start, callback=callback, options=options
-    )
+    run = Run(problem, backend, tol, time_limit, callback, presolve=presolve)
+    solution = run.conclude(run.ask_backend(start, options), polish)
     warn_unless_optimal(solution)
     return solution
 
 
 def attempt(
-    problem: Problem,
+    problem: Any,
     backend: str | Backend = "auto",
     tol: float = 1e-8,
     time_limit: float | None = None,
     polish: bool = True,
     *,
+    presolve: bool = True,
     start: Any = None,
     callback: Callable[[Progress], object] | None = None,
     options: Mapping[str, Any] | None = None,
+    aim: float | None = None,
 ) -> Solution:
-    """`solve`, without the warning."""
-    run = Run(problem, backend, tol, time_limit, callback)
-    return run.conclude(run.ask_backend(start, options), polish)
+    """`solve`, without the warning. The backend aims at `aim`, and is verified at `tol`."""
+    run = Run(problem, backend, tol, time_limit, callback, presolve=presolve)
+    return run.conclude(run.ask_backend(start, options, aim=aim), polish)
 
 
 def warn_unless_optimal(solution: Solution) -> None:
@@ -78,96 +113,134 @@ def warn_unless_optimal(solution: Solution) -> None:
         warnings.warn(message, NotOptimalWarning, stacklevel=3)
 
 
+def as_problem(problem: Any, remedy: str = "") -> Any:
+    """Return one of our problems as it is, and one of qpsolvers or cvxpy as a `QP`."""
+    if isinstance(problem, SVMProblem | QP):
+        return problem
+    from qpsvm.qp.conversion import as_qp
+
+    if (qp := as_qp(problem)) is not None:
+        return qp
+    remedy = remedy or "Build one with qpsvm.Problem(X, y, C, kernel) or qpsvm.QP(P, q, G, h)."
+    raise InputError(f"Expected a qpsvm.Problem or QP, not a {type(problem).__name__}. {remedy}")
+
+
 class Run:
-    """One solve, in two halves: the backend's work, and the judging of it."""
+    """One solve, in two halves: `ask_backend` for the answer, and `conclude` to judge it."""
 
     def __init__(
         self,
-        problem: Problem,
+        problem: Any,
         backend: str | Backend,
         tol: float,
         time_limit: float | None,
         callback: Callable[[Progress], object] | None = None,
-        change: Reformulation | None = None,
+        change: Any = None,
+        presolve: bool = True,
     ) -> None:
-        check_is_problem(problem, " Build one with qpsvm.Problem(X, y, C, kernel).")
-        self.problem, self.backend, self.callback = problem, get_backend(backend), callback
+        self.problem = problem = as_problem(problem)
+        self.backend = get_backend(backend, problem.kind)
         if reason := refusal(problem, self.backend):
             raise InputError(f"{self.backend.name} cannot take this problem: {reason}.")
-        load_solver(self.backend)
+        if callback is not None and not callable(callback):
+            raise InputError(f"`callback` must be a function of one argument, not {callback!r}.")
+        self.tol, self.callback = as_tolerance(tol), callback
         allowed = math.inf if time_limit is None else as_positive(time_limit, "time_limit")
-        self.request = Request(as_tolerance(tol), deadline=time.monotonic() + allowed)
-        self.seconds = dict.fromkeys(vars(Timings()), 0.0)
-        self.lap_began = time.perf_counter()
-        self.change = change or Reformulation(problem, self.backend.capabilities.merge_duplicates)
-        self.witness: Witness | None = None
         self.callback_error: Exception | None = None
-        self._lap("build")
+        self.ran, self.error = True, ""
+        self.seconds = {"build": 0.0, "solve": 0.0, "polish": 0.0, "verify": 0.0}
+        self.steps: Any  # one of the implementations of `Steps`
+        load_solver(self.backend)
+        if problem.kind == QP_KIND:
+            from qpsvm.solving.qp_steps import QPSteps
+
+            self.steps = QPSteps(problem, verifies_itself=backend == "auto")
+            self._start_clock(allowed)
+        else:
+            self._start_clock(allowed)
+            self.steps = SVMSteps(problem, self.backend.capabilities, presolve, change)
+            self._lap("build")
+
+    def _start_clock(self, allowed: float) -> None:
+        self.request = Request(self.tol, deadline=time.monotonic() + allowed)
+        self.lap_began = time.perf_counter()
 
     def _lap(self, step: str | None) -> None:
+        """Add the time since the last lap to this step, or to none."""
         began, self.lap_began = self.lap_began, time.perf_counter()
         if step:
             self.seconds[step] += self.lap_began - began
 
     def ask_backend(
-        self, start: Any, options: Mapping[str, Any] | None = None, earlier: Answer | None = None
+        self,
+        start: Any = None,
+        options: Mapping[str, Any] | None = None,
+        earlier: Answer | None = None,
+        aim: float | None = None,
     ) -> Answer:
-        """`earlier` is the backend's answer at a somewhat smaller C."""
-        if start is not None:
-            start = self._inner_start(as_vector(start, "start", self.problem.n_rows))
-        if self.problem.hard_margin:
-            self._seek_witness(QUICK_RANK)
-            if self.witness and self.backend.capabilities.needs_separable:
-                return self._no_answer("not run")
-        report = self._report if self.callback else None
-        self.request = replace(self.request, start=start, callback=report, options=options or {})
+        """Return the backend's answer, checked. `earlier` is its answer at a somewhat smaller C."""
+        if options is not None and not isinstance(options, Mapping):
+            raise InputError(f"`options` must be a dict of names and values, not {options!r}.")
+        start = None if start is None else self.steps.start(start)
+        has_optimum = self.steps.screen(self.request)
+        self._lap("verify")
+        if has_optimum is False and self.backend.capabilities.needs_separable:
+            self.ran = False
+            return self._no_answer("not run")
+        self.request = Request(
+            aim or self.tol,
+            start,
+            self.request.deadline,
+            self._report if self.callback else None,
+            options or {},
+            bool(has_optimum),
+        )
         solver = (earlier and earlier.resume) or self.backend.solve
-        return self._guarded(lambda: solver(self.change.problem, self.request))
-
-    def _inner_start(self, alpha: Floats) -> Floats:
-        return self.change.inner_alpha(feasible_alpha(alpha, self.problem.y, self.problem.bounds))
+        return self._guarded(lambda: solver(self.steps.given, self.request))
 
     def _guarded(self, call: Callable[[], Answer | None]) -> Answer:
+        """Call the backend. Whatever it returns or raises becomes an answer that can be judged."""
         try:
             answer = call()
-            if not isinstance(answer, Answer):
-                kind = type(answer).__name__
-                answer = self._no_answer(f"no answer: solve must return a qpsvm.Answer, not {kind}")
-        except InputError:
+        except (InputError, KeyboardInterrupt, SystemExit):
             raise
-        except Exception as error:
-            answer = self._no_answer(f"{type(error).__name__}: {error}")
+        except BaseException as error:  # A panic in a Rust library is no Exception.
+            self.error = type(error).__name__
+            answer = self._no_answer(f"{self.error}: {error}")
         if self.callback_error:
             raise self.callback_error
         self._lap("solve")
-        self.seconds["solve"] -= answer.build_seconds
-        self.seconds["build"] += answer.build_seconds
+        if not isinstance(answer, Answer):
+            kind = type(answer).__name__
+            return self._no_answer(f"no answer: solve must return a qpsvm.Answer, not {kind}")
         try:
-            return self._checked(answer)
-        except InputError as error:
-            return self._no_answer(f"{answer.solver_status} (unusable answer: {error})")
-
-    def _checked(self, answer: Answer) -> Answer:
-        """Return a copy whose numbers are finite and of the right shapes."""
-        inner, w, b = self.change.problem, answer.w, answer.b
-        alpha = as_vector(answer.alpha, "alpha", inner.n_rows)
-        if w is not None:
-            w = as_vector(w, "w", inner.n_features, "features") if inner.linear else None
-        b = None if b is None else float(as_vector([b], "b", 1)[0])
-        return replace(answer, alpha=alpha, b=b, w=w)
+            answer = _with_plain_fields(answer)
+        except (ArithmeticError, TypeError, ValueError) as error:
+            return self._no_answer(f"unusable answer: {error}")
+        built = min(answer.build_seconds, self.seconds["solve"])
+        self.seconds["solve"] -= built
+        self.seconds["build"] += built
+        try:
+            return self.steps.checked(answer)
+        except (ArithmeticError, TypeError, ValueError) as error:
+            failure = self._no_answer(f"{answer.solver_status} (unusable answer: {error})".strip())
+            return failure.but(claims=answer.claims, iterations=answer.iterations)
 
     def _no_answer(self, reason: str) -> Answer:
-        alpha = np.zeros(self.change.problem.n_rows)
-        return Answer(alpha, solver_status=reason, claims_success=False, stopped=Status.FAILED)
+        empty = self.steps.empty_answer()
+        return empty.but(solver_status=reason, claims_success=False, stopped=Status.FAILED)
 
     def _report(self, answer: Answer) -> None:
+        """Pass the answer so far to the caller's callback, off the clock."""
         assert self.callback
         self._lap("solve")
-        kept = replace(answer, alpha=np.array(answer.alpha))
+        # The backend goes on writing to its arrays, and the bounds may be read much later.
+        arrays = {name: v.copy() for name, v in vars(answer).items() if isinstance(v, np.ndarray)}
+        kept = answer.but(**arrays)
         progress = Progress(
             answer.iterations or 0,
             self.seconds["solve"],
-            lambda: self._certify(self._checked(kept)),
+            lambda: self.steps.certify(self.steps.checked(kept), self.tol),
         )
         try:
             self.callback(progress)
@@ -176,61 +249,51 @@ class Run:
             raise
         self._lap(None)
 
-    def _certify(self, answer: Answer, scores: Floats | None = None) -> SVMCertificate:
-        alpha, w = self.change.outer_alpha(answer.alpha), self.change.outer_w(answer.w)
-        return certify(self.problem, alpha, answer.b, w, self.request.tol, scores=scores)
-
-    def _seek_witness(self, most_rank: int | None) -> None:
-        with serial_blas():
-            weights = overlap_weights(self.change.problem, most_rank, self.request.expired)
-            if weights is not None:
-                witness = verify_witness(self.problem, self.change.outer_alpha(weights))
-                self.witness = witness if witness.ok else None
-        self._lap("verify")
-
-    def conclude(self, answer: Answer, polish: bool, scores: Floats | None = None) -> Solution:
-        """`scores` are as in `certify`."""
-        first, retry = self._judge(answer, polish, scores), answer.retry
+    def conclude(self, answer: Answer, polish: bool) -> Solution:
+        """Judge the answer. If it falls short and the backend offers another try, judge that."""
+        first, retry = self._judge(answer, polish), answer.retry
         unfinished = first.status in (Status.INACCURATE, Status.ITERATION_LIMIT)
         if not unfinished or not retry or self.request.options or self.request.expired():
             return first
-        second = self._judge(self._guarded(lambda: retry(self._inner_start(first.alpha))), polish)
-        improved = second.witness or no_worse(second.certificate, first.certificate)
-        return second if improved and second.status is not Status.FAILED else first
+        start = self.steps.start(first.x if self.problem.kind == QP_KIND else first.alpha)
+        second = self._judge(self._guarded(lambda: retry(start)), polish)
+        if second.status is Status.FAILED:
+            return first
+        if not second.has_answer or no_worse(second.certificate, first.certificate):
+            return second
+        return first
 
-    def _judge(self, answer: Answer, polish: bool, scores: Floats | None = None) -> Solution:
+    def _judge(self, answer: Answer, polish: bool) -> Solution:
+        steps = self.steps
         self._lap(None)
         with serial_blas(), np.errstate(all="ignore"):  # What overflows fails its checks.
-            own = best = self._certify(answer, scores)
+            own = best = steps.certify(answer, self.tol)
             self._lap("verify")
-            usable = answer.stopped is not Status.FAILED and not self.witness
-            if polish and usable and not self.request.expired():
-                best = polished(self.problem, own, self.request.expired)
+            is_point = answer.stopped is not Status.FAILED and not answer.claims
+            if polish and is_point and not self.request.expired():
+                best = self._polished(answer, own)
                 self._lap("polish")
-            if self.problem.hard_margin and not best.ok and not self.witness:
-                self._seek_witness(None)
-            if self.witness:
-                of_weights = certify(self.problem, self.witness.weights, None, None, own.tol)
-                return self._solution(answer, replace(of_weights, witness=self.witness))
-        unpolished = self._solution(answer, own)
+            if not best.ok:
+                proof = steps.disprove(answer, best, self.request)
+                self._lap("verify")
+                if proof:
+                    return self._solution(answer, proof)
         if best is own:
-            return unpolished
-        return replace(self._solution(answer, best), before_polish=unpolished)
+            return self._solution(answer, own)
+        unpolished = self._solution(answer, own)
+        unpolished = replace(unpolished, timings=replace(unpolished.timings, polish=0.0))
+        return self._solution(answer, best, unpolished)
 
-    def _solution(self, answer: Answer, certificate: SVMCertificate) -> Solution:
-        stopped = answer.stopped
-        if certificate.witness:
-            status, message = Status.INFEASIBLE, str(certificate.witness)
-        elif certificate.ok:
-            status, message = Status.OPTIMAL, ""
-        elif stopped is Status.FAILED:
-            status, message = stopped, f"The solver reported: {answer.solver_status}"
-        else:
-            status = stopped if stopped in _ADVICE else Status.INACCURATE
-            failed = ", ".join(condition.name for condition in certificate.failures)
-            message = f"{_ADVICE[status]} The gap is {certificate.gap:.1e}; failed: {failed}."
-            if certificate.extended_precision and status is Status.INACCURATE:
-                message += " The problem is at the limit of float64: scale the features or lower C."
+    def _polished(self, answer: Answer, certificate: Any) -> Any:
+        try:
+            return self.steps.polish(answer, certificate, self.request)
+        except Exception:  # Polishing is a gain if it works, and must never cost the answer.
+            return certificate
+
+    def _solution(
+        self, answer: Answer, certificate: Any, before_polish: Solution | None = None
+    ) -> Solution:
+        status, message = self._status(answer, certificate)
         return Solution(
             problem=self.problem,
             certificate=certificate,
@@ -238,9 +301,52 @@ class Run:
             backend=self.backend.name,
             method=answer.method,
             solver_status=answer.solver_status,
-            claims_success=answer.claims_success,
+            claim=answer.claims or (Status.OPTIMAL if answer.claims_success else None),
             message=message,
             iterations=answer.iterations,
             timings=Timings(**self.seconds),
             options=answer.options,
+            before_polish=before_polish,
+            ran=self.ran,
+            error=self.error,
         )
+
+    def _status(self, answer: Answer, certificate: Any) -> tuple[Status, str]:
+        """Return the status that the certificate earns, and the reason if it is not optimal."""
+        if proved := self.steps.proved_status(certificate):
+            return proved, str(certificate)
+        if answer.claims:
+            return Status.FAILED, (
+                f"The solver says that the problem is {answer.claims} ({answer.solver_status}), "
+                "but no proof of that holds. Try another backend."
+            )
+        if answer.stopped is Status.FAILED:
+            return Status.FAILED, f"The solver reported: {answer.solver_status}"
+        if certificate.ok:
+            return Status.OPTIMAL, ""
+        status = answer.stopped or Status.INACCURATE
+        failed = ", ".join(condition.name for condition in certificate.failures)
+        message = f"{_WHY_NOT_OPTIMAL[status]} The gap is {certificate.gap:.1e}; failed: {failed}."
+        if status is Status.INACCURATE:
+            message = f"{message} {self.steps.advice(certificate)}".strip()
+        return status, message
+
+
+def _with_plain_fields(answer: Answer) -> Answer:
+    """Return the answer with its account of the run in the documented types."""
+    stopped, claims = answer.stopped, answer.claims
+    if stopped not in (None, Status.TIME_LIMIT, Status.ITERATION_LIMIT, Status.FAILED):
+        raise ValueError(f"stopped is time_limit, iteration_limit or failed, not {stopped!r}")
+    if claims not in (None, Status.INFEASIBLE, Status.UNBOUNDED):
+        raise ValueError(f"claims is infeasible or unbounded, not {claims!r}")
+    build_seconds = float(answer.build_seconds or 0)
+    return answer.but(
+        solver_status=str(answer.solver_status),
+        claims_success=bool(answer.claims_success) and not (stopped or claims),
+        stopped=stopped and Status(stopped),
+        claims=claims and Status(claims),
+        iterations=None if answer.iterations is None else int(answer.iterations),
+        method=str(answer.method),
+        build_seconds=build_seconds if build_seconds > 0 else 0.0,
+        options=dict(answer.options or {}),
+    )

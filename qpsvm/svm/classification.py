@@ -1,6 +1,7 @@
 """The problem: checked once, then immutable."""
 
 import math
+from types import SimpleNamespace
 from typing import Any, Self
 
 import numpy as np
@@ -86,6 +87,28 @@ class Problem:
     def with_C(self, C: float) -> Self:
         """The same data and kernel with another C. Nothing is copied."""
         return self.derived(**_penalty(C, self.sample_weight, self.gram))
+
+    kind = "c-svc"
+
+    @property
+    def parameters(self) -> dict[str, float]:
+        return {"C": self.C}
+
+    @property
+    def dual(self) -> Any:
+        signed, n = self.y * self.bounds, self.n_rows
+        box = {"low": np.minimum(signed, 0), "high": np.maximum(signed, 0)}
+        groups = {"group": np.zeros(n, int), "totals": np.zeros(1)}
+        return SimpleNamespace(gram=self.gram, rows=np.arange(n), target=self.y, **box, **groups)
+
+    def beta_of(self, alpha: Floats) -> Floats:
+        return self.y * alpha
+
+    def alpha_of(self, beta: Floats) -> Floats:
+        return self.y * beta
+
+    def intercept_of(self, multipliers: Floats) -> float:
+        return float(multipliers[0])
 
     @property
     def n_rows(self) -> int:

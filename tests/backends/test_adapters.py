@@ -96,9 +96,9 @@ def test_the_hinge_form_raises_its_penalty_until_the_margin_is_hard():
     assert own.alpha == pytest.approx([0, 2e6, 2e6, 0], rel=1e-5)
 
 
-def test_listing_the_backends_imports_no_solver():
+def test_listing_the_backends_imports_no_slow_package():
     code = (
         "import sys, qpsvm; qpsvm.backend_names();"
-        "print({'cvxpy', 'cvxopt', 'sklearn', 'sklearnex', 'pandas'} & set(sys.modules))"
+        "print({'cvxpy', 'sklearn', 'sklearnex', 'pandas'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

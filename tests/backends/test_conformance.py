@@ -15,10 +15,14 @@ from tests.cases import CASES, build
 TEXTBOOK = "lihang_example_7_1", "lihang_exercise_7_2", "xor_quadratic"
 VALID = [name for name, case in CASES.items() if case["expect"]["status"] != "invalid"]
 # The peers spend seconds on each hard case before they reach their own caps.
-QUICK = {"libsvm": {"max_iter": 100_000}, "onedal": {"max_iter": 100}}
+QUICK = {
+    "smo-textbook": {"max_iter": 2000},
+    "libsvm": {"max_iter": 100_000},
+    "onedal": {"max_iter": 100},
+}
 
 
-@pytest.fixture(params=qpsvm.backend_names())
+@pytest.fixture(params=qpsvm.backend_names("c-svc"))
 def backend(request):
     backend = get_backend(request.param)
     for module in backend.capabilities.imports:

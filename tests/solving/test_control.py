@@ -107,7 +107,7 @@ def test_any_start_leads_to_the_optimum(problem, backend, size):
 
 
 @pytest.mark.parametrize(
-    "backend", [name for name in qpsvm.backend_names() if name.startswith(("cvx", "slsqp"))]
+    "backend", [name for name in qpsvm.backend_names("c-svc") if name.startswith(("cvx", "slsqp"))]
 )
 def test_dense_matrices_that_cannot_fit_are_refused_with_the_estimate(backend):
     problem = qpsvm.Problem(*clouds(1_000_000, 1), kernel=qpsvm.RBF(1.0))

@@ -1,0 +1,156 @@
+"""The pipeline's steps for an SVM."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from qpsvm.backends import Answer, Capabilities, Request
+from qpsvm.base.arrays import Floats
+from qpsvm.base.inputs import as_vector
+from qpsvm.certificate.status import Status
+from qpsvm.dual.feasibility import feasible_alpha
+from qpsvm.kernels import Precomputed
+from qpsvm.kernels.gram import Gram
+from qpsvm.machine.threads import serial_blas
+from qpsvm.solving.steps import NEAR
+from qpsvm.svm.certificate import SVMCertificate
+from qpsvm.svm.classification import Problem as SVMProblem
+from qpsvm.svm.polishing import polished
+from qpsvm.svm.presolve import Reformulation as Presolve
+from qpsvm.svm.separability import QUICK_RANK, overlap_weights
+from qpsvm.svm.verification import certify
+from qpsvm.svm.witness import Witness, verify_witness
+
+
+class AsStated:
+    """Takes the place of `Presolve`, and changes nothing but that it drops rows of weight zero."""
+
+    def __init__(self, original: SVMProblem) -> None:
+        self._used = original.sample_weight > 0
+        problem = original if self._used.all() else _with_rows(original, self._used)
+        if problem.linear and problem.gram.origin.any():
+            # A backend may read X or K, so the two must have the same origin.
+            problem = problem.derived(gram=Gram(problem.X, problem.kernel, centre=False))
+        self.problem = problem
+
+    def inner_alpha(self, alpha: Floats) -> Floats:
+        return alpha[self._used]
+
+    def outer_alpha(self, alpha: Floats) -> Floats:
+        outer = np.zeros(len(self._used))
+        outer[self._used] = alpha
+        return outer
+
+    def outer_w(self, w: Floats | None) -> Floats | None:
+        return w
+
+
+def _with_rows(problem: SVMProblem, used: Any) -> SVMProblem:
+    X = problem.X[used]
+    if isinstance(problem.kernel, Precomputed):
+        X = X[:, used]
+    weights = problem.sample_weight[used]
+    return SVMProblem(X, problem.y[used], problem.C, problem.kernel, weights)
+
+
+class SVMSteps:
+    """See `Steps`. `change` is a presolve that has already been made."""
+
+    def __init__(
+        self,
+        problem: SVMProblem,
+        capabilities: Capabilities,
+        presolve: bool,
+        change: Presolve | None = None,
+    ) -> None:
+        self.problem, self.capabilities, self.presolve = problem, capabilities, presolve
+        self.change: Any = change
+        if change is None and presolve:
+            self.change = Presolve(problem, capabilities.merge_duplicates)
+        elif change is None:
+            self.change = AsStated(problem)
+        self.given = self.change.problem
+        self.witness: Witness | None = None
+        self.scores: Floats | None = None  # K @ beta for the next answer, if the caller has it
+
+    def start(self, start: Any) -> Floats:
+        problem = self.problem
+        alpha = as_vector(start, "start", problem.n_rows)
+        return self.change.inner_alpha(feasible_alpha(alpha, problem.y, problem.bounds))
+
+    def screen(self, request: Request) -> bool | None:
+        if not self.problem.hard_margin:
+            return True
+        if not self.presolve and not self.capabilities.needs_separable:
+            return None
+        with serial_blas():
+            self._seek_witness(QUICK_RANK, request)
+        return self.witness is None
+
+    def checked(self, answer: Answer) -> Answer:
+        given, w, b = self.given, answer.w, answer.b
+        if (answer.claims or answer.stopped) and not np.size(answer.alpha):
+            return answer.but(alpha=np.zeros(given.n_rows), b=None, w=None)
+        alpha = as_vector(answer.alpha, "alpha", given.n_rows)
+        if w is not None:
+            w = as_vector(w, "w", given.n_features, "features") if given.linear else None
+        if b is not None:
+            b = float(as_vector(np.ravel(b), "b", 1, "intercept")[0])
+        return answer.but(alpha=alpha, b=b, w=w)
+
+    def empty_answer(self) -> Answer:
+        return Answer(np.zeros(self.given.n_rows))
+
+    def certify(self, answer: Answer, tol: float) -> SVMCertificate:
+        alpha, w = self.change.outer_alpha(answer.alpha), self.change.outer_w(answer.w)
+        scores, self.scores = self.scores, None
+        return certify(self.problem, alpha, answer.b, w, tol, self.presolve, scores)
+
+    def polish(
+        self, answer: Answer, certificate: SVMCertificate, request: Request
+    ) -> SVMCertificate:
+        if self.witness:
+            return certificate
+        if certificate.ok or all(c.residual <= NEAR for c in certificate.conditions.values()):
+            return polished(self.problem, certificate, request.expired)
+        # A large C magnifies the primal value of an alpha that is nearly right. So an answer that
+        # ran to its end is near also if its dual value proves to be near the optimum.
+        if answer.stopped or not certificate.alpha.any():
+            return certificate
+        better = polished(self.problem, certificate, request.expired)
+        is_near = abs(better.dual - certificate.dual) <= NEAR * abs(better.dual)
+        return better if is_near else certificate
+
+    def disprove(
+        self, answer: Answer, certificate: SVMCertificate, request: Request
+    ) -> SVMCertificate | None:
+        if not self.problem.hard_margin:
+            return None
+        if self.witness is None:
+            self._seek_witness(None, request)
+        if self.witness is None and answer.claims is Status.INFEASIBLE:
+            self._try_witness(np.maximum(self.change.outer_alpha(answer.alpha), 0))
+        if self.witness is None:
+            return None
+        of_weights = certify(self.problem, self.witness.weights, None, None, certificate.tol)
+        return replace(of_weights, witness=self.witness)
+
+    def _seek_witness(self, most_rank: int | None, request: Request) -> None:
+        # The search needs centred rows, whatever the backend sees.
+        change = self.change if self.presolve else Presolve(self.problem, False)
+        weights = overlap_weights(change.problem, most_rank, request.expired)
+        if weights is not None:
+            self._try_witness(change.outer_alpha(weights))
+
+    def _try_witness(self, weights: Floats) -> None:
+        witness = verify_witness(self.problem, weights)
+        self.witness = witness if witness.ok else None
+
+    def proved_status(self, certificate: SVMCertificate) -> Status | None:
+        return Status.INFEASIBLE if certificate.witness else None
+
+    def advice(self, certificate: SVMCertificate) -> str:
+        if certificate.extended_precision:
+            return "The problem is at the limit of float64: scale the features or lower C."
+        return ""
