@@ -20,14 +20,9 @@ _LP_SECONDS = 20.0  # After this long, the first guess is reported.
 
 def completions(qp: QP, point: Point) -> Iterator[FullPoint]:
     """Yield the point with guesses for its missing multipliers, the cheapest guess first."""
-    zeros = FullPoint.without_multipliers(qp, point.x)
-    known = FullPoint(
-        *(z if given is None else given for given, z in zip(point, zeros, strict=True))
-    )
-    if all(given is not None or not len(z) for given, z in zip(point, zeros, strict=True)):
-        yield known
-        return
-    if not np.isfinite(np.concatenate(known)).all():
+    known = point.with_zeros(qp)
+    lacks_any = any(given is None and len(part) for given, part in zip(point, known, strict=True))
+    if not lacks_any or not np.isfinite(np.concatenate(known)).all():
         yield known
         return
     search = _Search(qp, point, known)
@@ -44,7 +39,7 @@ class _Search:
 
     def __init__(self, qp: QP, point: Point, known: FullPoint) -> None:
         self.known, self.found = known, Residuals(qp, known)
-        found, x, n = self.found, point.x, qp.n_variables
+        found, x, n = self.found, known.x, qp.n_variables
         identity = sp.identity(n, format="csr")
         blocks = sp.csr_matrix(qp.A), sp.csr_matrix(qp.G), identity, -identity
         self.rows = sp.vstack(blocks, format="csr")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qpsvm.base.arrays import Mask
+from qpsvm.base.arrays import Floats, Mask
 from qpsvm.qp.certificate import QPCertificate
 from qpsvm.qp.point import FullPoint
 from qpsvm.qp.problem import QP
@@ -15,6 +15,10 @@ from qpsvm.qp.verification import certificate_of
 
 # A near answer needs few corrections to its active set. More would make this a solver.
 _MOST_ROUNDS = 8
+# One constraint that is missing from the set lets the step violate hundreds of innocent ones. So a
+# round adds only those that the step meets within this factor of the distance to the first.
+_MET_TOGETHER = 100
+_NEGLIGIBLE_VIOLATION = 1e-13  # relative; the KKT equations are solved no better
 
 
 class ActiveSet(NamedTuple):
@@ -45,7 +49,7 @@ def polished_qp(
             candidate = certificate_of(Residuals(qp, found.point), certificate.tol)
             if candidate.excess < best.excess:
                 best = candidate
-            corrected = _corrected(active, found)
+            corrected = _corrected(active, start, found)
             if candidate.ok or all(map(np.array_equal, active, corrected)):
                 break
             active = corrected
@@ -55,8 +59,9 @@ def polished_qp(
 def _guess_active(found: Residuals) -> ActiveSet:
     """A constraint is active if its multiplier is larger than its slack, each in its own scale."""
     qp, (x, _, z, z_box) = found.qp, found.point
-    row_force = z * (found.units.abs_G @ (1 / found.gradient_scale))
-    box_force, box_scale = z_box / found.gradient_scale, abs(x) + found.reach
+    force_scale = found.gradient_terms + found.units.objective / found.units.length
+    row_force = z * (found.units.abs_G @ (1 / force_scale))
+    box_force, box_scale = z_box / force_scale, abs(x) + found.units.length
     lower = (-box_force >= (x - qp.lb) / box_scale) | (qp.lb == qp.ub)
     upper = ~lower & (box_force >= (qp.ub - x) / box_scale)
     return ActiveSet(row_force >= -found.G_miss / found.G_scale, lower, upper)
@@ -82,12 +87,24 @@ def _solve_on(qp: QP, active: ActiveSet, start: FullPoint) -> FullPoint:
     return FullPoint(x, y, z, z_box)
 
 
-def _corrected(active: ActiveSet, found: Residuals) -> ActiveSet:
-    """Add the constraints that are violated, and drop those whose multiplier has the wrong sign."""
-    qp, (x, _, z, z_box) = found.qp, found.given
+def _corrected(active: ActiveSet, start: Residuals, found: Residuals) -> ActiveSet:
+    """Add the constraints that blocked the step, and drop those with a multiplier of wrong sign."""
+    qp, (_, _, z, z_box) = found.qp, found.given
+    held = np.concatenate(active)
     noise = ROUNDING * found.gradient_scale
-    return ActiveSet(
-        np.where(active.rows, z >= 0, found.inequalities > 0),
-        np.where(active.lower, z_box <= noise, x < qp.lb) | (qp.lb == qp.ub),
-        np.where(active.upper, z_box >= -noise, x > qp.ub) & (qp.lb < qp.ub),
-    )
+    wrong_sign = held & np.concatenate([z < 0, (z_box > noise) & (qp.lb < qp.ub), z_box < -noise])
+    before, after = abs(_slacks(start)), _slacks(found)
+    residuals = np.concatenate([found.inequalities, found.bounds, found.bounds])
+    violated = ~held & (after < 0) & (residuals > _NEGLIGIBLE_VIOLATION)
+    share_of_step = np.where(violated, before / (before - after), np.inf)
+    blocking = violated & (share_of_step <= _MET_TOGETHER * share_of_step.min())
+    held |= blocking
+    # The signs mean little after a step that went far beyond its first blocking constraint.
+    if np.array_equal(blocking, violated):
+        held &= ~wrong_sign
+    return ActiveSet(*np.split(held, [qp.n_inequalities, qp.n_inequalities + qp.n_variables]))
+
+
+def _slacks(found: Residuals) -> Floats:
+    x = found.point.x
+    return np.concatenate([-found.G_miss, x - found.qp.lb, found.qp.ub - x])

@@ -13,7 +13,7 @@ import scipy.sparse as sp
 
 from qpsvm.base.arrays import Floats, Mask, Matrix
 from qpsvm.certificate.status import Status
-from qpsvm.qp.point import FullPoint
+from qpsvm.qp.point import FullPoint, Point
 from qpsvm.qp.problem import QP
 from qpsvm.qp.residuals import Residuals, largest
 from qpsvm.qp.saddle import SaddleSystem, identity_like, stack_rows
@@ -90,7 +90,7 @@ def infeasibility_ray(qp: QP, y: Floats, z: Floats) -> Ray | None:
 
 
 def is_feasible(qp: QP, x: Floats, tol: float) -> bool:
-    found = Residuals(qp, FullPoint.without_multipliers(qp, x))
+    found = Residuals(qp, Point(x).with_zeros(qp))
     return largest(found.equalities, found.inequalities, found.bounds) <= tol
 
 
@@ -121,7 +121,7 @@ def unbounded_ray(qp: QP, x: Floats, direction: Floats) -> Ray:
         f"{qp.names.variable(j)} {'rises' if direction[j] > 0 else 'falls'}"
         for j in _by_size(direction)
     )
-    return Ray(Status.UNBOUNDED, FullPoint.without_multipliers(qp, x), direction, names)
+    return Ray(Status.UNBOUNDED, Point(x).with_zeros(qp), direction, names)
 
 
 def recession_bounds(qp: QP, size: float) -> tuple[Floats, Floats]:

@@ -11,7 +11,7 @@ from qpsvm.base.arrays import Floats, Matrix
 
 # Added to the diagonal of the equilibrated matrix. A factorisation without pivoting loses about
 # eps / regularisation, and refinement removes the regularisation the faster the smaller it is.
-_REGULARISATION = 1e-9
+_REGULARISATION = 2e-8
 _EQUILIBRATION_PASSES = 4  # Each takes the square root of the imbalance that is left.
 _REFINEMENT_STEPS = 8
 _ACCURATE = 1e-13  # a residual below this share of the first one needs no more steps
