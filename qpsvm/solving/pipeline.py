@@ -184,7 +184,7 @@ class Run:
         start = None if start is None else self.steps.start(start)
         has_optimum = self.steps.screen(self.request)
         self._lap("verify")
-        if has_optimum is False and self.backend.capabilities.needs_separable:
+        if has_optimum is False:
             self.ran = False
             return self._no_answer("not run")
         self.request = Request(

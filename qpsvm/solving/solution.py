@@ -60,7 +60,7 @@ class Solution:
         The native options that were in effect.
     timings : Timings
     ran : bool
-        False if no hard margin exists, and the backend would never have returned.
+        False if the backend was not run, since no hard margin exists.
     error : str
         The name of the exception that the backend raised, if it raised one.
 

@@ -22,7 +22,10 @@ class Steps(Protocol):
         """Check the caller's start, and return it in the backend's terms."""
 
     def screen(self, request: Request) -> bool | None:
-        """Before the backend runs: whether an optimum exists, or None if that is not known."""
+        """Before the backend runs: whether an optimum exists, or None if that is not known.
+
+        After False, the backend is not run.
+        """
 
     def checked(self, answer: Answer) -> Answer:
         """Return a copy with finite arrays of the right shapes, or raise InputError."""

@@ -64,12 +64,12 @@ class Clarabel(Library):
         cones = [clarabel.ZeroConeT(qp.n_equalities), clarabel.NonnegativeConeT(len(rows.h))]
         result = clarabel.DefaultSolver(P, qp.q, A, b, cones, chosen).solve()
         status = str(result.status)
+        ending = _ENDINGS.get(status, Ending.STALLED)
+        # At a limit it says "AlmostSolved" if its reduced tolerances hold.
+        if ending is Ending.STALLED and result.iterations >= chosen.max_iter:
+            ending = Ending.ITERATION_LIMIT
+        elif ending is Ending.STALLED and request.expired():
+            ending = Ending.TIME_LIMIT
         y, z = np.split(np.array(result.z), [qp.n_equalities])
-        return answer_of(
-            _ENDINGS.get(status, Ending.STALLED),
-            status,
-            result.iterations,
-            x=np.array(result.x),
-            y=y,
-            **rows.split(z),
-        )
+        x = np.array(result.x)
+        return answer_of(ending, status, result.iterations, x=x, y=y, **rows.split(z))

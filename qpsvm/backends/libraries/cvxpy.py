@@ -1,5 +1,6 @@
 """cvxpy, a modelling layer. The solver is Clarabel unless the option `solver` names another."""
 
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from qpsvm.backends.ladder import Rung
 from qpsvm.backends.libraries import clarabel, highs, osqp, piqp, scs
 from qpsvm.backends.libraries.adapter import Ending, Library, answer_of
 from qpsvm.backends.libraries.constraints import Inequalities
-from qpsvm.backends.options import ANYTHING, Values, in_effect
+from qpsvm.backends.options import ANYTHING, SWITCH, Values, in_effect
 from qpsvm.backends.protocol import Answer, Request
 from qpsvm.base.errors import InputError
 from qpsvm.qp.problem import QP
@@ -67,15 +68,24 @@ class Compiled(NamedTuple):
         if result.status in cp.settings.SOLUTION_PRESENT:
             self.model.unpack(result)
         ending = _ENDINGS.get(result.status, Ending.FAILED)
-        if ending is not Ending.SOLVED and request.expired():
-            ending = Ending.TIME_LIMIT
         iterations = int(result.attr.get("num_iters") or 0)
+        if ending is Ending.STALLED and iterations in map(options.get, ("max_iter", "max_iters")):
+            ending = Ending.ITERATION_LIMIT
+        elif ending is not Ending.SOLVED and request.expired():
+            ending = Ending.TIME_LIMIT
         return answer_of(ending, result.status, iterations).but(method=solver)
 
 
 def _native(options: dict[str, Any]) -> dict[str, Any]:
     """A copy for the solver, since cvxpy writes into the options that it gets."""
     return {name: value for name, value in options.items() if name != "solver"}
+
+
+@cache
+def _installed_solvers() -> list[str]:
+    import cvxpy as cp
+
+    return cp.installed_solvers()
 
 
 def _was_interrupted(solver: str, raw: Any) -> bool:
@@ -99,23 +109,32 @@ class Cvxpy(Library):
         return tuple(Rung(float(f"1e{2 - digits}")) for digits in self.ladder_digits)
 
     def known_options(self) -> dict[str, Values]:
-        return {"solver": ANYTHING}
+        """These are cvxpy's own. The solver's come on top."""
+        switches = dict.fromkeys(["verbose", "use_quad_obj", "accept_unknown"], SWITCH)
+        return {"solver": ANYTHING, **switches}
 
     def tolerances(self, accuracy: float) -> dict[str, Any]:
         return {}
 
     def options(self, request: Request) -> dict[str, Any]:
         solver = str(request.options.get("solver", "CLARABEL")).upper()
-        tuned = _DIRECT[solver].tuned(request) if solver in _DIRECT else {}
+        tuned: dict[str, Any] = {}
+        if solver in _DIRECT:
+            tuned, known = _DIRECT[solver].tuned(request), self.known_options()
+            if request.options:
+                known |= _DIRECT[solver].known_options()
+        else:  # Only the solver knows its options.
+            known = dict.fromkeys(request.options, ANYTHING)
+        if solver != "CLARABEL" and solver not in _installed_solvers():
+            raise InputError(
+                f"cvxpy has no solver {solver}. The installed solvers are "
+                f"{', '.join(_installed_solvers())}."
+            )
         if solver == "CLARABEL":
             tuned["accept_unknown"] = True  # Otherwise cvxpy drops the point of a stalled run.
-        # Only the solver knows its options, so they are tried on a problem that cannot fail.
-        known = dict.fromkeys(request.options, ANYTHING)
         options = in_effect(self.name, request.options, tuned, known) | {"solver": solver}
         if solver == "HIGHS":
-            options = highs.ITERATION_CAP | options
-        if request.options.keys() - {"tuned"}:
-            _try_options(options, request)
+            return highs.ITERATION_CAP | options
         return options
 
     def build(self, qp: QP, options: dict[str, Any]) -> tuple[Any, ...]:
@@ -137,16 +156,3 @@ class Cvxpy(Library):
             return answer
         y, z = (np.ravel([each.dual_value for each in side]) for side in (equalities, inequalities))
         return answer.but(x=x.value, y=y, **rows.split(z))
-
-
-def _try_options(options: dict[str, Any], request: Request) -> None:
-    import cvxpy as cp
-
-    x = cp.Variable()
-    try:
-        Compiled.of(x**2, [x >= 1], options).call_solver(options)
-    except Exception as error:
-        raise InputError(
-            f"cvxpy refuses the options {dict(request.options)}: {error} "
-            f"(The installed solvers are {', '.join(cp.installed_solvers())}.)"
-        ) from None

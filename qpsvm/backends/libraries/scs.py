@@ -27,7 +27,9 @@ _OPTIONS = {
     **dict.fromkeys(["normalize", "adaptive_scale", "verbose"], SWITCH),
     **dict.fromkeys(["max_iters", "acceleration_interval"], COUNT),
     "acceleration_lookback": WHOLE,
-    "linear_solver": ANYTHING,
+    **dict.fromkeys(["acceleration_regularization", "acceleration_relaxation"], NUMBER),
+    **dict.fromkeys(["acceleration_type_1", "adaptive_diag_scale", "linear_solver"], ANYTHING),
+    **dict.fromkeys(["log_csv_filename", "write_data_filename"], ANYTHING),
 }
 _DEFAULT_MAX_ITERS = 100_000
 _NEVER = 1e-30  # a tolerance that no test of infeasibility meets
