@@ -7,17 +7,28 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from qpsvm.base.arrays import Matrix
+from qpsvm.base.arrays import Floats, Matrix
 from qpsvm.data.schema import Schema
 from qpsvm.data.wording import count, listing
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """X is a float64 array or a CSR array, and y the file's own labels.
+    """The rows of a data file, as `qpsvm.read_data` returns them.
 
-    Where a positive class was chosen, y is +1 and -1, and `schema.decode` gives the names back.
-    y is None only for a file without labels that was read for prediction.
+    Attributes
+    ----------
+    X : float64 array or CSR array
+        The features, or the kernel matrix if `precomputed` is true.
+    y : array or None
+        The file's own labels or targets, or None if it has none. Where a positive class was
+        chosen, y is +1 and -1, and `schema.decode` gives the names back.
+    sample_weight : array or None
+        The instance weights of an ARFF file.
+    feature_names : tuple of str or None
+        One for each column of X, if the file has names.
+    schema : Schema
+        What a model must remember in order to read another file.
     """
 
     X: Matrix
@@ -27,6 +38,11 @@ class Dataset:
     format: str
     label_place: str | None = None
     notes: tuple[str, ...] = ()
+    sample_weight: Floats | None = None
+
+    @property
+    def precomputed(self) -> bool:
+        return self.schema.precomputed
 
     @property
     def feature_names(self) -> tuple[str, ...] | None:
@@ -57,18 +73,22 @@ class Dataset:
         }
 
     def _class_counts(self) -> dict[Any, int]:
-        if self.y is None:
+        if self.y is None or self.schema.target != "classes":
             return {}
         classes, sizes = np.unique(self.y, return_counts=True)
         return dict(zip(self.schema.decode(classes).tolist(), sizes.tolist(), strict=True))
 
     def _describe_labels(self) -> str:
-        if not (sizes := self._class_counts()):
-            return "No labels to score by."
-        counts = [f"{name} ({count(size, 'row')})" for name, size in sizes.items()]
+        if self.y is None:
+            return "No labels." if self.schema.target == "none" else "No labels to score by."
         place = f" in {self.label_place}" if self.label_place else ""
-        known = len(sizes) == 2 and (
-            self.schema.positive is not None or len(self.schema.classes) == 2
-        )
-        positive = self.schema.classes[-1] if self.schema.positive is None else self.schema.positive
-        return f"Labels{place}: {listing(counts)}." + f" The positive class is {positive}." * known
+        if self.schema.target == "numbers":
+            return f"Targets{place}: from {self.y.min():g} to {self.y.max():g}."
+        counts = [f"{name} ({count(size, 'row')})" for name, size in self._class_counts().items()]
+        sentence = f"Labels{place}: {listing(counts)}."
+        positive = self.schema.positive
+        if positive is None and len(self.schema.classes) == 2:
+            positive = self.schema.classes[-1]
+        if positive is None or len(counts) != 2:
+            return sentence
+        return f"{sentence} The positive class is {positive}."

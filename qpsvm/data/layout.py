@@ -1,18 +1,20 @@
 """Where the table lies in a grid of cells: title, header, row names and empty columns."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
 from statistics import mode
 from typing import NamedTuple
 
-from qpsvm.base.errors import InputError
+from qpsvm.base.errors import InputError, argument
 from qpsvm.data.cells import cell_text, is_missing, is_word, looks_numeric, parse_number
-from qpsvm.data.table import Table
+from qpsvm.data.table import ROW_NAMES, Table
 from qpsvm.data.wording import listing, quote
 
-SAMPLE_ROWS = 100  # the layout is judged from this many rows that are not blank
-_ROW_NAME_HEADINGS = ("", "Unnamed: 0", "rownames", "row.names")
+SAMPLE_ROWS = 100  # The layout is judged from this many rows that are not blank.
+_NO_NAME = re.compile(r"|Unnamed: \d+(\.\d+)*|\.\.\.\d+")  # as pandas and readr fill the gap
+_INDEX_NAME = re.compile(r"rownames|row\.names|level_\d+|__index_level_\d+__")
 
 
 class Row(NamedTuple):
@@ -33,81 +35,148 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class Layout:
-    start: int  # how many rows of the sample come before the data
+    first_line: int  # of the data
     width: int
     names: tuple[str, ...] | None
     notes: list[str]
 
     def apply(self, table: Table) -> Table:
-        """Name the table's columns, and set aside those that are empty or hold row names."""
+        """Name the table's columns, and set aside those that are empty or hold a saved index."""
         table.names = self.names
         table.notes += self.notes
-        for index in range(self.width):
-            unnamed = not (self.names and self.names[index])
-            if unnamed and not any(map(cell_text, table.column(index))):
-                table.set_aside[index] = "is empty"
-        first = int(table.data_columns()[0])
-        if self.names and self.names[first] in _ROW_NAME_HEADINGS:
-            texts = map(cell_text, table.column(first)[:SAMPLE_ROWS])
-            if all(map(_could_name_a_row, texts)):
-                table.set_aside[first] = "holds row names"
+        names = self.names or ("",) * self.width
+        unnamed = [j for j, name in enumerate(names) if _NO_NAME.fullmatch(name)]
+        for j in unnamed:
+            if not any(map(cell_text, table.column(j))):
+                table.set_aside[j] = "is empty"
+        if len(unnamed) < self.width - 1 or self.width == len(unnamed) + 1 == 2:
+            # An index comes first, with one column for each of its levels.
+            for j in table.data_columns().tolist():
+                if j not in unnamed and not _INDEX_NAME.fullmatch(names[j]):
+                    break
+                table.set_aside[j] = ROW_NAMES
         return table
 
 
-def find_layout(rows: Sequence[Row], *, unit: str = "line", spaced: bool = False) -> Layout:
-    """Judge the first rows of a grid. `spaced` says that a title falls apart into words."""
+def first_rows(rows: Iterable[Row], header: int | None) -> list[Row]:
+    """The rows to judge the layout from: any above a header that is given, and a sample."""
+    return list(islice(rows, SAMPLE_ROWS + (header or 0)))
+
+
+def lower_rows(rows: Sequence[Row]) -> Sequence[Row]:
+    """A few rows from the end of the sample. If anything is data, these are."""
+    return rows[len(rows) // 2 :][-15:]
+
+
+def find_layout(
+    rows: Sequence[Row], header: int | None = None, *, unit: str = "line", spaced: bool = False
+) -> Layout:
+    """Judge the first rows of a grid.
+
+    `header` is the line of the column names, True for the first row, 0 or False if there is none,
+    or None to guess. `spaced` says that a title falls apart into words.
+    """
     if not rows:
         raise InputError("there is no data. Save or export the file again.")
-    lower = rows[len(rows) // 2 :][-15:]  # surely data, if anything is
+    lower = lower_rows(rows)
     width = max(mode(row.width for row in reversed(lower)), 1)
-    used = [j for j in range(width) if any(row.at(j) for row in lower)]
-    numeric = {j for j in used if 2 * sum(looks_numeric(r.at(j)) for r in lower) >= len(lower)}
+    if header is None:
+        used = [j for j in range(width) if any(row.at(j) for row in lower)]
+        start = _count_rows_above_data(rows, width, used)
+    else:
+        start = _count_rows_through(rows, header, unit)
+    if start == len(rows):
+        raise InputError(f"there are no rows of data below {unit} {rows[-1].line}. Add the data.")
 
+    titles, body = list(rows[:start]), rows[start:]
+    if header is None:
+        names, notes = _guess_names(titles, body, width, len(used), unit, spaced)
+    else:
+        names, notes = (_with_row_names(titles[-1], body, width) if header else None), []
+    if names is not None:
+        width = max(width, Row(titles.pop().line, names).width)
+        names = [*names, *[""] * width][:width]
+    if titles:
+        lines = listing([row.line for row in titles])
+        text = quote(" ".join(filter(None, titles[0].cells)))
+        notes.insert(0, f"Left out as a title: {unit} {lines} ({text}).")
+    return Layout(body[0].line, width, None if names is None else tuple(names), notes)
+
+
+def _count_rows_through(rows: Sequence[Row], header: int, unit: str) -> int:
+    if isinstance(header, bool) or header == 0:
+        return int(header)
+    lines = [row.line for row in rows]
+    if header not in lines:
+        raise InputError(f"{unit} {header} is empty. Give `header` the {unit} of the names.")
+    return lines.index(header) + 1
+
+
+def _count_rows_above_data(rows: Sequence[Row], width: int, used: list[int]) -> int:
+    """The number of title and header rows."""
+    numeric = {j for j in used if _holds_numbers([row.at(j) for row in lower_rows(rows)])}
     start = 0
     while start < len(rows) and (
         _is_title(rows[start], width, used, numeric)
         or _is_header(rows[start], rows[start + 1 :], numeric)
     ):
         start += 1
-    if not numeric:
-        start = min(1, len(rows))  # let the first cell below the header be the one refused
-    if start == len(rows):
-        raise InputError(
-            f"there are no rows of numbers below {unit} {rows[-1].line}. Add the data."
-        )
+    if not numeric and start < len(rows) and _is_header_of_words(rows[start], rows[start + 1 :]):
+        start += 1
+    return start
+
+
+def _guess_names(
+    above: Sequence[Row], body: Sequence[Row], width: int, n_used: int, unit: str, spaced: bool
+) -> tuple[list[str] | None, list[str]]:
+    """The names in the last row above the data, if it holds names, and notes on any doubt."""
 
     def names_in(row: Row) -> list[str] | None:
-        if len(row.cells) == width - 1 > 1:  # R's write.table gives row names no heading
-            row_names = [other.at(0) for other in rows[start:]]
-            if len(set(row_names)) == len(row_names) and all(map(_could_name_a_row, row_names)):
-                return ["", *row.cells]
-        if spaced and len(row.cells) != width:
+        names = _with_row_names(row, body, width)
+        if len(names) < width or (spaced and len(names) != width):
             return None
-        filled = sum(map(bool, row.cells))
-        enough = 2 * filled > len(used) or (filled == 1 and row.width == width == 2)
-        return row.cells if len(row.cells) >= width and enough else None
+        filled = sum(map(bool, names))
+        # The levels of a saved index have no names, but then every column after them has one.
+        after_index = filled > 0 and all(names[width - filled : width])
+        return names if 2 * filled > n_used or after_index else None
 
-    above, notes = list(rows[:start]), []
     names = names_in(above[-1]) if above else None
-    header = above.pop() if names else None
-    if above and not above[-1].at(0).startswith("#") and (rival := names_in(above[-1])):
-        below = header or rows[start]
-        if above[-1].line + 1 == below.line and len({*rival} - {""}) >= len({*(names or ())}):
+    header, titles = (above[-1], above[:-1]) if names else (None, above)
+    if titles and not titles[-1].at(0).startswith("#") and (rival := names_in(titles[-1])):
+        below = header or body[0]
+        if titles[-1].line + 1 == below.line and len({*rival} - {""}) >= len({*(names or ())}):
             raise InputError(
-                f"{unit}s {above[-1].line} and {below.line} both look like column names. "
-                "Keep one, and delete the other (a row of units, say)."
+                f"{unit}s {titles[-1].line} and {below.line} both look like column names. Delete "
+                f"one (a row of units, say), or give {argument('header', below.line)}."
             )
-    if above:
-        lines = listing([row.line for row in above])
-        text = quote(" ".join(filter(None, above[0].cells)))
-        notes.append(f"Left out as a title: {unit} {lines} ({text}).")
     if header and not all(is_word(name) for name in header.cells if name):
-        notes.append(f"Read as column names, though not all are words: {unit} {header.line}.")
-    if not header and len(rows[start].cells) > 2 and _counts_columns(rows[start].cells):
-        notes.append(f"Read as data: {unit} {rows[start].line}. Delete it if it numbers columns.")
-    if header and names:
-        width = max(width, Row(header.line, names).width)
-    return Layout(start, width, tuple(names[:width]) if names else None, notes)
+        doubt = f"Read as column names, though not all are words: {unit} {header.line}."
+        return names, [f"{doubt} If it is data, give {argument('header', False)}."]
+    if not header and len(body[0].cells) > 2 and _counts_columns(body[0].cells):
+        doubt = f"Read as data: {unit} {body[0].line}."
+        return None, [f"{doubt} If it numbers columns, give {argument('header', body[0].line)}."]
+    return names, []
+
+
+def _with_row_names(header: Row, body: Sequence[Row], width: int) -> list[str]:
+    """The header's cells. R's write.table gives row names no heading, so one is added."""
+    if len(header.cells) == width - 1 > 1:
+        row_names = [row.at(0) for row in body]
+        if len(set(row_names)) == len(row_names) and all(map(_could_name_a_row, row_names)):
+            return ["", *header.cells]
+    return header.cells
+
+
+def _holds_numbers(texts: Sequence[str]) -> bool:
+    filled = [text for text in texts if not is_missing(text)]
+    return 2 * sum(map(looks_numeric, filled)) >= max(len(filled), 1)
+
+
+def _is_header_of_words(row: Row, below: Sequence[Row]) -> bool:
+    """In a table of words alone, a row of data has values that come again below it."""
+    filled = [j for j, cell in enumerate(row.cells) if cell]
+    repeated = [j for j in filled if any(other.at(j) == row.cells[j] for other in below)]
+    return 2 * len(repeated) < len(filled)
 
 
 def _could_name_a_row(text: str) -> bool:
@@ -151,20 +220,21 @@ def _is_header(row: Row, below: Sequence[Row], numeric: set[int]) -> bool:
         values = [parse_number(text) for text in numbers]
         steps = {b - a for a, b in pairwise(values)}
         monotonic = min(steps) > 0 or max(steps) < 0
-        # A few measurements often rise by chance, but seldom in equal steps.
+        # A few measurements often rise by chance, but seldom in equal steps, or eight in a row.
         even = len(steps) == 1 and (len(values) > 2 or steps == {1})
         ordered = monotonic and (even or len(values) >= 8)
         at_ends = set(words) <= {filled[0], filled[-1]}
         return ordered and at_ends and any(_holds_classes(others(j)) for j in words)
     if not _counts_columns(numbers) or _counts_columns(below[0].cells, starts=None):
         return False
+    # Six measurements hardly ever count 1, 2, 3, ... by chance. Fewer need more evidence.
     return len(numbers) >= 6 or any(_is_foreign(row.cells[j], others(j)) for j in filled)
 
 
 def _counts_columns(texts: Sequence[str], starts: tuple[int, ...] | None = (0, 1)) -> bool:
     if not all(text.isdecimal() for text in texts):
         return False
-    numbers = [int(text) for text in texts]
+    numbers = [float(text) for text in texts]  # int() refuses thousands of digits
     return (starts is None or numbers[0] in starts) and all(
         b == a + 1 for a, b in pairwise(numbers)
     )

@@ -1,102 +1,184 @@
 """From a file to a Dataset to train on."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
-from qpsvm.base.arrays import Indices
-from qpsvm.base.errors import InputError
-from qpsvm.data import spambase
+from qpsvm.base.arrays import Indices, Mask, Matrix
+from qpsvm.base.errors import InputError, argument
+from qpsvm.data import labels, spambase
+from qpsvm.data import missing as gaps
+from qpsvm.data.coding import FeatureColumns, coded_names, column_means, filled
+from qpsvm.data.columns import Column, Columns, Roles, assign_roles
 from qpsvm.data.dataset import Dataset
-from qpsvm.data.formats import read_table
-from qpsvm.data.labels import Label, find_class, lookalike_notes, read_labels
-from qpsvm.data.schema import Schema
+from qpsvm.data.formats import libsvm, read_table
+from qpsvm.data.labels import Label
+from qpsvm.data.options import FileOptions
+from qpsvm.data.schema import TARGETS, Schema
 from qpsvm.data.table import Table
 from qpsvm.data.wording import listing
 
 Source: TypeAlias = str | os.PathLike[str]
-Column: TypeAlias = str | int
+
+_ROWS_TO_JUDGE = 10  # Fewer measurements may well rise in steps of 1.
+_DISTINCT_SHARE = 0.9  # An identifier may repeat a little, as when a patient comes twice.
 
 
 def read_data(
     path: Source,
     *,
+    target: str = "classes",
     label: Column | None = None,
     positive: Label | None = None,
-    drop: Iterable[Column] | Column = (),
+    drop: Columns = (),
+    keep: Columns = (),
+    categorical: Columns = (),
+    missing: str | None = None,
+    header: int | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    first_index: int | None = None,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
 ) -> Dataset:
-    """Read a CSV, TSV, LIBSVM, ARFF, xlsx, Parquet or npz file, gzipped or not.
+    """Read a CSV, TSV, LIBSVM, ARFF, xlsx, Parquet, npz or MATLAB file, packed or not.
 
-    Columns are given by name or by number from 1; the label is the last unless `label` says
-    otherwise. `positive` sets one class against the rest, and y is then +1 and -1.
+    A column is given by its name, or by its number from 1. The arguments from `header` on
+    overrule what the reader would guess.
+
+    Parameters
+    ----------
+    path : str or path
+        The file. Its content, not its name, says which format it has.
+    target : {"classes", "numbers", "none"}
+        What y holds: class labels, the targets of a regression, or nothing (for one-class).
+    label : str or int, optional
+        The column of y. By default it is the one named class, label or target, or else the last.
+    positive : str or number, optional
+        A class to set against the rest. y is then +1 and -1.
+    drop : column or list of columns
+        Columns to leave out.
+    keep : column or list of columns
+        Columns to use although they look like identifiers, dates or free text.
+    categorical : column or list of columns
+        Columns to code as categories although they hold numbers.
+    missing : {None, "drop", "mean"}
+        Refuse missing numbers, leave out the rows with missing cells, or fill in column means.
+    header : bool or int, optional
+        The line of the column names, from 1. True is the first row, and False or 0 is none.
+    separator : str, optional
+        One character, "tab" or "space".
+    decimal : {".", ","}, optional
+        The decimal mark.
+    first_index : {0, 1}, optional
+        The index of the first feature in a LIBSVM file.
+    sheet : str or int, optional
+        The sheet of a workbook, by name or by number from 1.
+    encoding : str, optional
+        The encoding of a text file, such as "cp1251".
+
+    Returns
+    -------
+    Dataset
+        `X` and `y`, with `describe()` for an account of all that was left out or interpreted.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("fruit.csv").write_text("id,mass,skin,class\\n7,150,red,apple\\n9,95,green,lime")
+    >>> dataset = read_data("fruit.csv")
+    >>> dataset.feature_names
+    ('mass', 'skin=green', 'skin=red')
+    >>> dataset.y.tolist()
+    ['apple', 'lime']
     """
-    return load_dataset(Path(path), label=label, positive=positive, drop=drop)
+    return load_dataset(
+        Path(path),
+        target=target,
+        label=label,
+        positive=positive,
+        drop=drop,
+        keep=keep,
+        categorical=categorical,
+        missing=missing,
+        header=header,
+        separator=separator,
+        decimal=decimal,
+        first_index=first_index,
+        sheet=sheet,
+        encoding=encoding,
+    )
 
 
 def load_dataset(
     source: Source,
     *,
+    target: str = "classes",
     label: Column | None = None,
     positive: Label | None = None,
-    drop: Iterable[Column] | Column = (),
+    drop: Columns = (),
+    keep: Columns = (),
+    categorical: Columns = (),
+    missing: str | None = None,
+    **file_options: Any,
 ) -> Dataset:
-    """As `read_data`, but the string "spambase" stands for the built-in set."""
-    with open_table(source) as table:
-        drop = [drop] if isinstance(drop, str | int) else drop
-        dropped = sorted({table.find(column, "--drop") for column in drop})
-        label_column = _label_column(table, label, dropped)
-        if label_column is not None:
-            table.set_aside.pop(label_column, None)
-        columns = table.data_columns()
-        is_dropped = np.isin(columns, dropped)
-        features = columns[~is_dropped & (columns != label_column)]
-        if len(features) == 0:
-            raise InputError(
-                "no feature column is left beside the label. Separate the columns with commas, "
-                "semicolons, tabs or spaces, and keep at least one feature."
-            )
-        X = table.features(features)
-        labels = read_labels(table, label_column)
-        classes = tuple(np.unique(labels).tolist())
-        label_place = None if label_column is None else table.column_place(label_column)
-        if len(classes) < 2:
-            raise InputError(
-                f"every label in {label_place or 'the file'} is {classes[0]}, and an SVM needs two "
-                "classes. Add rows of the other, or choose another column with --label."
-            )
-        names = table.names
-        schema = Schema(
-            n_features=len(features),
-            feature_names=names and tuple(names[index] for index in features),
-            label_name=names[label_column] if names and label_column is not None else None,
-            label_position=None if label_column is None else columns.tolist().index(label_column),
-            dropped_positions=tuple(np.flatnonzero(is_dropped).tolist()),
-            classes=classes,
-            positive=None if positive is None else _positive_class(positive, classes),
-            first_index=table.first_index,
+    """As `qpsvm.read_data`, but the string "spambase" stands for the built-in set."""
+    if target not in TARGETS:
+        raise InputError(f"`target` is {target!r}. Give one of: {', '.join(TARGETS)}.")
+    if positive is not None and target != "classes":
+        raise InputError("`positive` chooses a class, and only a classifier has any. Leave it out.")
+    gaps.check_policy(missing)
+    options = FileOptions(**file_options)
+    with open_table(source, options) as table:
+        serials = libsvm.serial_numbers(table) if options.first_index is None else ()
+        if serials:
+            libsvm.keep_kernel_values(table, serials)
+        roles = assign_roles(table, target != "none", label, drop, keep, categorical)
+        if serials and (roles.dropped or roles.categorical):
+            raise InputError("it holds a precomputed kernel, whose columns must stay as they are.")
+        schema = replace(_schema_of_columns(table, roles, serials), target=target, missing=missing)
+
+        y, labelled = None, np.ones(table.n_rows, bool)
+        if target == "numbers":
+            y, labelled = labels.read_targets(table, roles.label)
+        elif target == "classes":
+            y, labelled = labels.read_labels(table, roles.label)
+            _check_labels(table, roles, y, positive)
+        if missing != "drop":
+            gaps.refuse_missing_labels(table, roles.label, labelled)
+
+        X, rows, schema = _read_features(table, roles, labelled, schema)
+        y = None if y is None else y[rows[labelled]]
+        if y is not None and target == "classes":
+            schema = _with_classes(table, roles, schema, y, positive)
+            y = schema.encode(y)
+        return Dataset(
+            X,
+            y,
+            schema,
+            str(source),
+            table.format,
+            None if roles.label is None else table.column_place(roles.label),
+            (*table_notes(table), *roles.notes, *_notes_on_columns(table, roles, schema)),
+            None if table.weights is None else table.weights[rows],
         )
-        notes = [*table_notes(table, columns[is_dropped]), *lookalike_notes(classes)]
-        if label_column is not None and _counts_rows(table.column(features[0])):
-            notes.append(
-                f"Used as a feature: {table.column_place(features[0])}, which counts the rows. "
-                f"If it is an ID, give --drop {features[0] + 1}."
-            )
-        if positive is not None and len(classes) > 2:
-            notes.append(f"The rest: {listing([c for c in classes if c != schema.positive], 30)}.")
-        y = schema.encode(labels)
-        return Dataset(X, y, schema, str(source), table.format, label_place, tuple(notes))
 
 
 @contextmanager
-def open_table(source: Source, first_index: int | None = None) -> Iterator[Table]:
+def open_table(source: Source, options: FileOptions | None = None) -> Iterator[Table]:
     """The source's table. Every InputError raised inside the block is given the source's name."""
     with naming(source):
-        table = spambase.table() if source == "spambase" else read_table(Path(source), first_index)
+        if source == "spambase":
+            table = spambase.table()
+        else:
+            table = read_table(Path(source), options or FileOptions())
         if 0 in table.values.shape:
             raise InputError("there is no data. Save or export the file again.")
         yield table
@@ -110,41 +192,125 @@ def naming(source: Source) -> Iterator[None]:
         raise InputError(f"{source}: {error}") from error.__cause__
 
 
-def table_notes(table: Table, unused: Indices) -> list[str]:
+def table_notes(table: Table, unused: Indices | None = None) -> list[str]:
     """Everything that was interpreted or left out on the way from the file to X."""
-    notes = list(table.notes)
+    notes = list(dict.fromkeys(table.notes))
     if table.decimal == ",":
         notes.append("Commas in numbers were read as decimal marks.")
+    if table.first_index == 0:
+        notes.append("Indices count from 0, so index 0 is column 1.")
     notes += [f"Left out: column {j + 1}, which {why}." for j, why in table.set_aside.items()]
-    if len(unused):
-        notes.append(f"Left out: {listing([table.column_place(j) for j in unused.tolist()], 30)}.")
+    if unused is not None and len(unused):
+        notes.append(f"Left out: {table.column_places(unused)}.")
     return notes
 
 
-def _label_column(table: Table, label: Column | None, dropped: list[int]) -> int | None:
-    if table.labels_apart:
-        if label is not None:
-            raise InputError(f"{table.format} keeps labels apart from columns. Leave --label out.")
-        if table.labels is None:
-            raise InputError("it has no labels. Add them: first on each line, or as y in an npz.")
-        return None
-    if label is None:
-        kept = np.setdiff1d(table.data_columns(), dropped)
-        if len(kept) == 0:
-            raise InputError("every column is dropped. Keep a label and at least one feature.")
-        return int(kept[-1])
-    column = table.find(label, "--label")
-    if column in dropped:
-        raise InputError(f"{table.column_place(column)} is the label. Take it out of --drop.")
-    return column
+def _schema_of_columns(table: Table, roles: Roles, serials: tuple[int, ...]) -> Schema:
+    def position(column: int) -> int:
+        return column - sum(index < column for index in table.set_aside)
+
+    names = table.names
+    return Schema(
+        n_features=len(roles.features),
+        feature_names=names and tuple(names[index] for index in roles.features),
+        label_name=names[roles.label] if names and roles.label is not None else None,
+        label_position=None if roles.label is None else position(roles.label),
+        dropped_positions=tuple(map(position, roles.dropped)),
+        first_index=table.first_index,
+        precomputed=bool(serials),
+        serial_numbers=serials,
+    )
 
 
-def _counts_rows(column: NDArray[Any]) -> bool:
-    return column.dtype.kind == "f" and len(column) >= 10 and bool((np.diff(column) == 1).all())
+def _check_labels(table: Table, roles: Roles, y: NDArray[Any], positive: Label | None) -> None:
+    """A wrong label column comes first among the errors, since it may be the cause of others."""
+    if len(y) and positive is None:
+        classes = np.unique(y)
+        labels.check_classes(table, roles.label, classes, len(y))
+        if roles.label is not None and roles.label_is_guess:
+            labels.check_last_column(table, int(roles.features[0]), roles.label, classes)
 
 
-def _positive_class(positive: Label, classes: tuple[Label, ...]) -> Label:
-    found = find_class(positive, classes)
+def _read_features(
+    table: Table, roles: Roles, labelled: Mask, schema: Schema
+) -> tuple[Matrix, Mask, Schema]:
+    """X, the rows of the table that it holds, and the schema with their categories and means."""
+    positions = np.searchsorted(roles.features, sorted(roles.categorical)).tolist()
+    features = FeatureColumns.of(table, roles.features, positions, remedies=True)
+    rows = labelled
+    if schema.missing == "drop":
+        rows = gaps.without_incomplete(features, labelled)
+    elif schema.missing == "mean":
+        gaps.note_filled(features)
+    else:
+        gaps.refuse_missing_numbers(features)
+
+    categories = features.categories(rows)
+    X, _ = features.coded(categories, rows)
+    if categories:
+        names = schema.feature_names
+        schema = replace(
+            schema,
+            n_features=X.shape[1],
+            feature_names=names and coded_names(names, categories),
+            column_names=names,
+            categories=categories,
+        )
+    # A sparse file may have millions of features. Their means are stored only if it needs them.
+    if schema.missing and (not sparse.issparse(table.values) or np.isnan(X.data).any()):
+        means = column_means(X)
+        X, schema = filled(X, means), replace(schema, means=tuple(means.tolist()))
+    return X, rows, schema
+
+
+def _with_classes(
+    table: Table, roles: Roles, schema: Schema, y: NDArray[Any], positive: Label | None
+) -> Schema:
+    distinct = np.unique(y)
+    if len(distinct) < 2:
+        labels.check_classes(table, roles.label, distinct, len(y))
+    classes = tuple(distinct.tolist())
+    if positive is None:
+        return replace(schema, classes=classes)
+    found = labels.find_class(positive, classes)
     if found is None:
         raise InputError(f"no row has the label {positive}. Give one of: {listing(classes, 30)}.")
-    return found
+    return replace(schema, classes=classes, positive=found)
+
+
+def _notes_on_columns(table: Table, roles: Roles, schema: Schema) -> list[str]:
+    notes = labels.lookalike_notes(schema.classes)
+    if schema.precomputed:
+        overrule = argument("first_index", 0)
+        notes.append(f"Read as a precomputed kernel. If these are features, give {overrule}.")
+    if schema.categories:
+        pairs = zip(roles.features.tolist(), schema.categories, strict=True)
+        coded = [f"{table.column_place(j)} with {len(values)}" for j, values in pairs if values]
+        notes.append(f"Coded as one 0/1 feature for each value: {listing(coded, 30)}.")
+        notes += [
+            note for values in schema.categories for note in labels.lookalike_notes(values or ())
+        ]
+    if table.weights is not None:
+        notes.append("The rows have weights.")
+    first = int(roles.features[0])
+    if not table.labels_apart and first not in roles.categorical and _counts_rows(table, first):
+        notes.append(
+            f"Used as a feature: {table.column_place(first)}, whose whole numbers hardly repeat. "
+            f"If it is an identifier, give {argument('drop', first + 1)}."
+        )
+    if roles.label_is_guess and len(schema.classes) > 2 and schema.positive is None:
+        notes.append("The last column was taken as the label; `label` chooses another.")
+    if schema.positive is not None and len(schema.classes) > 2:
+        rest = [label for label in schema.classes if label != schema.positive]
+        notes.append(f"The rest: {listing(rest, 30)}.")
+    return notes
+
+
+def _counts_rows(table: Table, index: int) -> bool:
+    """Whether a column counts the rows or, having no name to tell by, could identify them."""
+    column = table.column(index)
+    if index in table.text or len(column) < _ROWS_TO_JUDGE or (column % 1 != 0).any():
+        return False
+    if table.names:
+        return bool((np.diff(column) == 1).all())
+    return len(np.unique(column)) >= _DISTINCT_SHARE * len(column)

@@ -1,4 +1,4 @@
-"""The three feature scalings: fitted on some rows, then applied to any."""
+"""The feature scalings: fitted on some rows, then applied to any."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -10,16 +10,20 @@ from qpsvm.base.arrays import Floats, Matrix
 from qpsvm.base.errors import InputError
 from qpsvm.machine.settings import settings
 
-SCALINGS = ("none", "standard", "log")
+SCALINGS = ("none", "standard", "minmax", "log")
+_AFFINE = ("standard", "minmax")
 
 
 @dataclass(frozen=True, eq=False)
 class Scaling:
-    """`none`, `log` (log1p), or `standard`: (x - origin - mean) / deviation.
+    """A scaling of the features: none, log(1 + x), or (x - origin - mean) / deviation.
 
-    The three arrays have shape (d,) for `standard` and are None otherwise. The centre is kept in
-    two parts because one float64 near 1e9 cannot hold a mean to better than 1e-7. A constant
-    column has a deviation of 1.
+    `standard` takes the mean and the standard deviation of each column. `minmax` takes the middle
+    and half the range, and so maps the column to [-1, 1], as LIBSVM's svm-scale does. Both map a
+    constant column to 0.
+
+    The three arrays have shape (d,) for these two, and are None otherwise. The centre is kept in
+    two parts because one float64 near 1e9 cannot hold a mean to better than 1e-7.
     """
 
     name: str = "none"
@@ -30,24 +34,29 @@ class Scaling:
     def __post_init__(self) -> None:
         if self.name not in SCALINGS:
             raise InputError(f"Unknown scaling {self.name!r}. Use one of: {', '.join(SCALINGS)}.")
-        if self.name != "standard":
+        if self.name not in _AFFINE:
             return
         for field in ("origin", "mean", "deviation"):
             array = np.array(getattr(self, field), dtype=np.float64)
             if array.ndim != 1 or array.shape != np.asarray(self.origin).shape:
                 raise InputError(
-                    f"A standard scaling needs one {field} for each feature. Use Scaling.fit."
+                    f"A {self.name} scaling needs one {field} for each feature. Use Scaling.fit."
                 )
             array.flags.writeable = False
             object.__setattr__(self, field, array)
 
     @classmethod
     def fit(cls, name: str, X: Matrix) -> Self:
-        if name != "standard":
+        """Find the statistics of the scaling `name` on the rows of X."""
+        if name not in _AFFINE:
             return cls(name)
         X = _densify(_as_float(X))
         if len(X) == 0:
-            raise InputError("A standard scaling cannot be fitted on no rows. Pass at least one.")
+            raise InputError(f"A {name} scaling cannot be fitted on no rows. Pass at least one.")
+        if name == "minmax":
+            lowest = X.min(axis=0)
+            half_range = X.max(axis=0) / 2 - lowest / 2  # Halving first cannot overflow.
+            return cls(name, lowest, half_range, np.where(half_range == 0, 1.0, half_range))
         centred = X - X[0]  # exactly 0 in a constant column
         mean = centred.mean(axis=0)
         centred -= mean
@@ -65,6 +74,9 @@ class Scaling:
             return X.log1p() if sparse.issparse(X) else np.log1p(X)
         if self.origin is None or self.mean is None or self.deviation is None:
             return X
+        if sparse.issparse(X) and not (self.origin.any() or self.mean.any()):
+            values = X.data / self.deviation[X.indices]
+            return sparse.csr_array((values, X.indices, X.indptr), X.shape)
         scaled = _densify(X) - self.origin
         scaled -= self.mean
         scaled /= self.deviation
@@ -82,7 +94,7 @@ class Scaling:
             raise InputError(
                 f"The log scaling needs values above -1, but row {rows[0] + 1}, feature "
                 f"{columns[0] + 1} (counting from 1) is {X[rows[0], columns[0]]:g}. "
-                "Use the scaling standard or none."
+                "Choose another with `scale`."
             )
 
 
@@ -100,7 +112,7 @@ def _densify(X: Matrix) -> Floats:
     size = 8 * X.shape[0] * X.shape[1]
     if size > settings().memory_bytes:
         raise InputError(
-            f"The standard scaling would turn this sparse {X.shape[0]:,} × {X.shape[1]:,} matrix "
+            f"This scaling would turn this sparse {X.shape[0]:,} × {X.shape[1]:,} matrix "
             f"into {size >> 20:,} MB of dense values; the budget is {settings().memory_mb} MB. "
             "Use the scaling log or none, which keep it sparse, or raise QPSVM_MEMORY_MB."
         )

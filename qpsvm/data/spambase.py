@@ -13,9 +13,28 @@ from qpsvm.data.table import Table
 def load_spambase(
     n: int | None = None, seed: int = 0, scale: str = "none"
 ) -> tuple[Floats, Indices]:
-    """X of shape (n, 57), and y with +1 for spam and -1 otherwise.
+    """Return the built-in Spambase data: 4,601 e-mails with 57 features each.
 
-    `n` draws a stratified subset of the 4,601 e-mails; `scale` is fitted on the rows drawn.
+    Parameters
+    ----------
+    n : int, optional
+        The number of e-mails to draw, with both classes in proportion. By default, all.
+    seed : int
+        Chooses the e-mails.
+    scale : {"none", "standard", "minmax", "log"}
+        The scaling, which is fitted on the rows drawn.
+
+    Returns
+    -------
+    X : array of shape (n, 57)
+    y : array of shape (n,)
+        +1 for spam, and -1 otherwise.
+
+    Examples
+    --------
+    >>> X, y = load_spambase(n=100, scale="standard")
+    >>> X.shape, int((y == 1).sum())
+    ((100, 57), 39)
     """
     values = table().values
     y = values[:, -1].astype(np.int64)
@@ -28,4 +47,5 @@ def table() -> Table:
     with (files(__package__) / "spambase.npz").open("rb") as file, np.load(file) as stored:
         # No value has more than three decimals, so this division gives each one exactly.
         values = stored["thousandths"].T / 1000
-        return Table("built in", values, names=tuple(stored["names"].tolist()))
+        names = tuple(stored["names"].tolist())
+    return Table("built in", values, names=names, label_column=len(names) - 1)

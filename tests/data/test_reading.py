@@ -1,5 +1,9 @@
+import bz2
 import csv
 import gzip
+import io
+import lzma
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -10,7 +14,7 @@ from scipy import sparse
 from sklearn.datasets import dump_svmlight_file
 
 from qpsvm import InputError, read_data
-from qpsvm.data.formats import limits
+from qpsvm.base.arrays import dense
 
 FRAME = pd.DataFrame(
     {
@@ -29,14 +33,11 @@ ARFF_HEAD = (
 )
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(content, **options):
-        path = tmp_path / "table"
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_data(path, **options)
-
-    return read
+def zipped(**members):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
 
 
 TEXTS = {
@@ -54,6 +55,12 @@ TEXTS = {
     "padded title": "Mail in 2024,,,\n" + CSV,
     "pandas index": FRAME.to_csv(),
     "R's write.table": FRAME.to_csv(sep=" ", index_label=False, quoting=csv.QUOTE_NONNUMERIC),
+    "single quotes": FRAME.to_csv(index=False, quotechar="'", quoting=csv.QUOTE_ALL),
+    "Windows": CSV.encode("cp1252"),
+    "UTF-16": FRAME.to_csv(index=False, sep="\t").encode("utf-16"),
+    "bz2": bz2.compress(CSV.encode()),
+    "xz": lzma.compress(CSV.encode()),
+    "zip from a Mac": zipped(**{"mail.csv": CSV, "__MACOSX/._mail.csv": "\0"}),
     "gzip": gzip.compress(CSV.encode()),
     "ARFF": ARFF_HEAD + FRAME.to_csv(index=False, header=False, quotechar="'"),
 }
@@ -166,7 +173,7 @@ def test_the_account_names_all_that_was_left_out(read):
 def test_a_column_that_counts_rows_is_kept_and_pointed_out(read):
     dataset = read("".join(f"{row},0.5,{row % 2}\n" for row in range(12)))
     assert dataset.X.shape == (12, 2)
-    assert "--drop 1" in dataset.describe()
+    assert "`drop=1`" in dataset.describe()
 
 
 def test_label_positive_and_drop(read):
@@ -193,15 +200,23 @@ def test_label_positive_and_drop(read):
         ("1 1:2\n-1 1:x\n1 2:1\n", {}, "line 2 .* not in LIBSVM format"),
         ("1 1:2\n-1 2:nan\n", {}, "line 2, column 2"),
         ("@relation r\n@data\n1,2\n", {}, "no @attribute"),
-        (ARFF_HEAD + "1,2,3,spam\n1,?,3,spam\n", {}, "line 9, column 2"),
+        (ARFF_HEAD + "1,2,3,spam\n1,?,3,'not, spam'\n", {}, "line 9, column 2"),
         ("1,257\t0\n3,100\t1\n", {}, "line 1, column 1.*thousands"),
         ("", {}, "no data"),
         ("a,b\n", {}, "no rows"),
         ("1,2,0\n3,4,0\n", {}, "two classes"),
-        ("größe,y\n1,0\n".encode("cp1252"), {}, "line 1 is not UTF-8"),
+        (CSV.encode("utf-16-le"), {}, "NUL byte.*encoding"),
+        (zipped(train=CSV, test=CSV), {}, "holds train, test"),
+        (bz2.compress(CSV.encode())[:-20], {}, "damaged"),
+        (lzma.compress(CSV.encode())[:-20], {}, "damaged"),
+        ('x,y\n1,a\n2,b\n3,a\n4,"b\nc\n', {}, "line 5 opens a quote"),
+        (CSV, {"separator": "::"}, "one ASCII character"),
+        (CSV, {"encoding": "morse"}, "not allowed"),
+        (CSV, {"missing": "median"}, "not allowed"),
+        ("\n" + CSV, {"header": 1}, "line 1 is empty"),
         (gzip.compress(CSV.encode())[:-20], {}, "damaged"),
         (b"PK\x03\x04 and no more", {}, "damaged"),
-        (CSV, {"label": "colour"}, "--label colour is no column"),
+        (CSV, {"label": "colour"}, "`label='colour'` is no column"),
         (CSV, {"positive": "ham"}, "no row has the label ham"),
     ],
 )
@@ -210,7 +225,43 @@ def test_a_refusal_names_the_cause_and_the_place(read, content, options, message
         read(content, **options)
 
 
-def test_the_size_limit_counts_unpacked_bytes(read, monkeypatch):
-    monkeypatch.setattr(limits, "MAX_BYTES", 1000)
-    with pytest.raises(InputError, match="the limit"):
-        read(gzip.compress(b"1,2,0\n3,4,1\n" * 100))
+@pytest.mark.parametrize(
+    ("content", "options", "rows"),
+    [
+        ("1,5,0\n2,7,1\n3,9,0\n", {"header": True}, [[2, 7], [3, 9]]),
+        ("0,1,2,3,4,5\n0,0,0,0,0,1\n", {"header": False}, [[0, 1, 2, 3, 4], [0, 0, 0, 0, 0]]),
+        ("a,b,y\nkg,m,kind\n1,2,0\n3,4,1\n", {"header": 2}, [[1, 2], [3, 4]]),
+        ("1:2:0\n3:4:1\n", {"separator": ":"}, [[1, 2], [3, 4]]),
+        ("1,257\t0\n3,100\t1\n", {"decimal": ",", "separator": "tab"}, [[1.257], [3.1]]),
+        ("1,257\t0\n3,100\t1\n", {"decimal": "."}, [[1257], [3100]]),
+        ("1.257;0\n3.100;1\n", {"decimal": ","}, [[1257], [3100]]),
+        ("1 1:5\n0 1:6\n", {"first_index": 0}, [[0, 5], [0, 6]]),
+        ("# Column indices are zero-based\n1 1:5\n0 1:6\n", {}, [[0, 5], [0, 6]]),
+    ],
+)
+def test_each_guess_can_be_overruled(read, content, options, rows):
+    assert dense(read(content, **options).X).tolist() == rows
+
+
+def test_another_encoding(read):
+    content = "1,да\n2,нет\n".encode("cp1251")
+    assert read(content, encoding="cp1251").y.tolist() == ["да", "нет"]
+    assert "windows-1252" in read(content).describe()
+
+
+@pytest.mark.parametrize("separator", "\t,")
+def test_stray_quotes_swallow_no_rows(read, separator):
+    text = 'part,x,y\n"big,1,a\nnut,2,b\nnut,3,a\npipe 5",4,b\n"nut",5,a\n'
+    dataset = read(text.replace(",", separator), drop="part")
+    assert dataset.X.ravel().tolist() == [1, 2, 3, 4, 5]
+
+
+def test_a_cell_of_several_lines_is_one_cell(read):
+    dataset = read('x,note,y\n1,"one, two\nthree",a\n2,four,b\n3,five,a\n', drop="note")
+    assert dataset.X.ravel().tolist() == [1, 2, 3]
+
+
+def test_a_name_that_starts_with_a_tilde(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "~mail.csv").write_text(CSV, "utf-8")
+    assert_is_the_table(read_data("~mail.csv"))

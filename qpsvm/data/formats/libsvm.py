@@ -2,19 +2,21 @@
 
 import io
 import re
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Any
 
+import numpy as np
 from scipy import sparse
 
 from qpsvm.base.errors import InputError
-from qpsvm.data.formats.limits import MAX_FEATURES
-from qpsvm.data.formats.lines import content_lines, line_finder
+from qpsvm.data.formats.limits import MAX_CELLS, check_cells, check_sparse_width
+from qpsvm.data.formats.lines import content_lines, line_finder, lines
 from qpsvm.data.table import Table
 from qpsvm.data.wording import quote
 
 _ROW = re.compile(r"([^\s:]+\s+)?(qid:\d+\s+)?\d+:[^\s,;:]+(\s+\d+:|\s*#|$)")
 _STARTS_WITH_PAIR = re.compile(r"\d+:")
+_PRINTED_ROUNDING = 1e-4  # K[i, j] and K[j, i] may differ in the last of the digits printed.
 
 
 def recognises(text: str) -> bool:
@@ -27,39 +29,69 @@ def recognises(text: str) -> bool:
 
 
 def read(text: str, first_index: int | None = None) -> Table:
+    """Parse the text. Without `first_index`, the file itself says where its indices start."""
     has_labels = not all(_STARTS_WITH_PAIR.match(line) for _, line in content_lines(text, "#"))
     source = text if has_labels else re.sub(r"(?m)^(?=[ \t]*\d)", "0 ", text)
+    if " 0:?" in source:  # LIBSVM's own examples put this in a test file of kernel values.
+        source = source.replace(" 0:?", " 0:0")
     try:
         X, y = _parse(source)
     except (ValueError, OverflowError) as error:
         raise _first_bad_line(source) from error
 
-    notes = ["Left out: the qid of each row."] if "qid:" in text else []
-    has_index_0 = X.nnz > 0 and X.indices.min() == 0
-    if has_index_0 and first_index == 1:
-        raise InputError(
-            "it has a feature 0, but the model's data counted from 1. Number both files alike."
-        )
+    shown = 0 if X.nnz > 0 and X.indices.min() == 0 else _stated_first_index(text)
     if first_index is None:
-        first_index = 0 if has_index_0 else 1
-    if first_index == 0:
-        notes.append("Indices count from 0, so index 0 is column 1.")
-    width = X.shape[1] - first_index
-    if width > MAX_FEATURES:
-        raise InputError(
-            f"it has {width:,} features; the limit is {MAX_FEATURES:,}. Renumber them."
-        )
+        first_index = shown
+    elif first_index == 1 and X.nnz > 0 and X.indices.min() == 0:
+        raise InputError("it has an index 0, so its indices cannot count from 1.")
+    start = 1 if first_index is None else first_index
+    width = X.shape[1] - start
+    check_sparse_width(width, X.nnz)
     index_type = sparse.get_index_dtype(maxval=max(X.nnz, width))
-    indices, indptr = (X.indices - first_index).astype(index_type), X.indptr.astype(index_type)
+    indices, indptr = (X.indices - start).astype(index_type), X.indptr.astype(index_type)
     return Table(
         "LIBSVM format",
         sparse.csr_array((X.data, indices, indptr), shape=(len(y), width)),
         labels=y if has_labels else None,
         labels_apart=True,
-        first_index=first_index,
-        notes=notes,
+        first_index=start,
+        first_index_is_guess=first_index is None,
+        notes=["Left out: the qid of each row."] if "qid:" in text else [],
         row_place=line_finder(lambda: content_lines(text, "#")),
     )
+
+
+def serial_numbers(table: Table) -> tuple[int, ...]:
+    """The rows' serial numbers if the table is LIBSVM's file of a precomputed kernel, or ().
+
+    In such a file, index 0 holds the row's serial number, and index j its kernel value with the
+    row whose serial number is j.
+    """
+    n_rows, width = table.values.shape
+    if table.first_index != 0 or width <= n_rows or n_rows**2 > MAX_CELLS:
+        return ()
+    serials = table.column(0)
+    if len(np.intersect1d(serials, np.arange(1, width))) != n_rows:
+        return ()
+    K = table.values[:, serials.astype(int)].toarray()
+    is_symmetric = abs(K - K.T).max() <= _PRINTED_ROUNDING * abs(K).max()
+    return tuple(serials.astype(int).tolist()) if is_symmetric else ()
+
+
+def keep_kernel_values(table: Table, serials: tuple[int, ...]) -> None:
+    """Leave in the table one dense column of kernel values for each of these serial numbers."""
+    n_rows, width = table.values.shape
+    check_cells(n_rows, n_rows * len(serials))
+    columns = np.array(serials) - table.first_index
+    table.values.resize((n_rows, max(width, columns.max() + 1)))
+    table.values, table.first_index = table.values[:, columns].toarray(), None
+
+
+def _stated_first_index(text: str) -> int | None:
+    """The first index according to the comment that scikit-learn writes above the rows."""
+    comments = takewhile(lambda line: line.startswith("#"), lines(text))
+    match = re.search(r"indices are (zero|one)-based", "".join(comments))
+    return None if match is None else ("zero", "one").index(match[1])
 
 
 def _parse(text: str) -> Any:
