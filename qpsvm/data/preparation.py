@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from qpsvm.base.arrays import Floats, Indices, Matrix, dense
 from qpsvm.base.errors import InputError
@@ -33,10 +32,10 @@ class Prepared:
     """
 
     X: Matrix
-    y: NDArray[Any] | None
+    y: Any
     scaling: Scaling
     rows: Indices
-    held_out_y: NDArray[Any] | None
+    held_out_y: Any
     held_out_rows: Indices
     dataset: Dataset
     sample_weight: Floats | None = None

@@ -136,9 +136,9 @@ class Table:
                 X = X + sparse.csr_array(parsed) @ placed
             else:
                 X[:, positions] = parsed
-        rows, positions = entries_where(X, np.isinf)
+        rows, places = entries_where(X, np.isinf)
         if len(rows):
-            raise self._bad_cells(rows, columns[positions], remedies)
+            raise self._bad_cells(rows, columns[places], remedies)
         return sparse.csr_array(X) if is_sparse else X
 
     def _parse(self, columns: list[int]) -> Floats:
