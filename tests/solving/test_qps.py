@@ -37,6 +37,13 @@ def test_each_library_gives_the_multipliers_in_the_documented_signs(backend):
 
 
 @pytest.mark.parametrize("backend", NAMES)
+def test_each_library_takes_arrays_as_files_give_them(backend):
+    spelt_out = np.dtype(float).newbyteorder("<")
+    arrays = {name: np.asfortranarray(array).view(spelt_out) for name, array in ARRAYS.items()}
+    assert qpsvm.solve(qpsvm.QP(**arrays), backend).objective == pytest.approx(-16)
+
+
+@pytest.mark.parametrize("backend", NAMES)
 def test_each_library_solves_a_linear_programme(backend):
     solution = qpsvm.solve(qpsvm.QP(None, [-1, -2], [[1, 1], [1, 3]], [4, 6], lb=0), backend)
     assert solution.unpolished.x == pytest.approx([3, 1], abs=1e-6)

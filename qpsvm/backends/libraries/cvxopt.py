@@ -10,7 +10,7 @@ from qpsvm.backends.libraries.adapter import Ending, Library, answer_of
 from qpsvm.backends.libraries.constraints import Inequalities
 from qpsvm.backends.options import COUNT, POSITIVE, SWITCH, Values, one_of
 from qpsvm.backends.protocol import Answer, Request
-from qpsvm.base.arrays import Matrix, dense
+from qpsvm.base.arrays import Floats, Matrix, dense
 from qpsvm.formulations import Size
 from qpsvm.qp.problem import QP
 
@@ -48,10 +48,8 @@ class Cvxopt(Library):
         return {"abstol": accuracy**2, "reltol": accuracy, "feastol": feastol}
 
     def build(self, qp: QP, options: dict[str, Any]) -> tuple[Any, ...]:
-        import cvxopt
-
         rows = Inequalities(qp)
-        q, h, b = (cvxopt.matrix(vector, (len(vector), 1)) for vector in (qp.q, rows.h, qp.b))
+        q, h, b = (_converted_array(vector[:, None]) for vector in (qp.q, rows.h, qp.b))
         return _converted(qp.P), q, _converted(rows.G), h, _converted(qp.A), b, rows
 
     def run(self, qp: QP, built: Any, options: dict[str, Any], request: Request) -> Answer:
@@ -74,6 +72,13 @@ class Cvxopt(Library):
         return answer_of(ending, result["status"], result["iterations"], x=x, y=y, **rows.split(z))
 
 
+def _converted_array(array: Floats) -> Any:
+    import cvxopt
+
+    # It refuses a dtype that spells out its byte order, as those from SciPy's loadmat do.
+    return cvxopt.matrix(array.view(float), array.shape)
+
+
 def _converted(matrix: Matrix) -> Any:
     import cvxopt
 
@@ -81,10 +86,10 @@ def _converted(matrix: Matrix) -> Any:
     if not n_rows:
         return cvxopt.spmatrix([], [], [], matrix.shape)
     if not sp.issparse(matrix) or matrix.nnz > _DENSE_SHARE * n_rows * n_columns:
-        return cvxopt.matrix(dense(matrix))
+        return _converted_array(dense(matrix))
     entries = matrix.tocoo()
     rows, columns = (index.astype(np.int64) for index in entries.coords)
-    return cvxopt.spmatrix(entries.data, rows, columns, matrix.shape)
+    return cvxopt.spmatrix(_converted_array(entries.data[:, None]), rows, columns, matrix.shape)
 
 
 def _stoppable_kkt_solver(

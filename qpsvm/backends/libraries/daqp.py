@@ -16,7 +16,7 @@ from qpsvm.qp.problem import QP
 _EXITS = {
     1: (Ending.SOLVED, "optimal"),
     -1: (Ending.INFEASIBLE, "infeasible"),
-    -2: (Ending.STALLED, "cycling"),
+    -2: (Ending.FAILED, "cycling"),
     -3: (Ending.UNBOUNDED, "unbounded"),
     -4: (Ending.ITERATION_LIMIT, "iteration limit"),
     -5: (Ending.FAILED, "nonconvex"),
