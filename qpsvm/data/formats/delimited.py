@@ -88,10 +88,21 @@ def _parse_regular(grid: Grid, width: int, decimal: str | None, missing: Sequenc
     except pd.errors.ParserError:
         return None
     empty = frame.isna().to_numpy()
-    if empty.all(axis=1).any() or not empty[:, width:].all():
+    if not empty[:, width:].all():
         return None
-    # A short row and an empty last cell look alike in the frame.
-    return None if empty[:, width - 1].any() else frame
+    if not empty[:, width - 1].any():
+        return frame
+    # A short row and an empty last cell look alike in the frame, but the separators tell.
+    if grid.separator == " " or (grid.quote and grid.quote in grid.text):
+        return None
+    if grid.text.count(grid.separator) != len(frame) * (n_cells - 1):
+        return None
+    # Rows of bare separators are dropped, but a row of missing marks is data.
+    blank = empty.all(axis=1)
+    if not blank.any():
+        return frame
+    bare = re.findall(f"\n{re.escape(grid.separator)}+(?=\n|$)", grid.text)
+    return frame[~blank] if len(bare) == blank.sum() else None
 
 
 def _made_regular(grid: Grid, width: int) -> Grid:
