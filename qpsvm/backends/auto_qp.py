@@ -13,18 +13,22 @@ from qpsvm.backends.libraries.piqp import Piqp
 from qpsvm.backends.protocol import Answer, Request
 from qpsvm.backends.qp_rays import find_ray
 from qpsvm.certificate.status import Status
+from qpsvm.machine.threads import serial_blas
 from qpsvm.qp.certificate import QPCertificate
-from qpsvm.qp.point import Point
+from qpsvm.qp.point import FullPoint, Point
 from qpsvm.qp.polishing import polished_qp
 from qpsvm.qp.problem import QP
 from qpsvm.qp.scaling import Rescaled
-from qpsvm.qp.structure import Factorisation, best_factorisation, stored_as
+from qpsvm.qp.structure import Structure, stored_as, structure_of
 from qpsvm.qp.verification import certify_qp, certify_ray
 
 _PIQP, _CLARABEL, _HIGHS, _DAQP = Piqp(), Clarabel(), Highs(), Daqp()
 
-# An answer whose residuals are above this is not polished, and suggests that there is no optimum.
+# An answer whose residuals are above this is not worth a polish.
 _FAR = 1e-3
+# After this many failures a ray is sought even though each answer looked near.
+_TRIALS_BEFORE_RAY = 2
+_PIQP_ITERATIONS = 250  # its own default
 _LARGEST_FOR_DAQP = 1000  # variables; its time grows with their third power or more
 
 
@@ -33,83 +37,86 @@ class Trial(NamedTuple):
 
     library: Library
     options: dict[str, Any]
-    sparse: bool
+    sparse: bool = True
     rescaled: bool = False
     has_optimum: bool = False
 
-    @property
-    def name(self) -> str:
-        return f"{self.library.name}, rescaled" if self.rescaled else self.library.name
-
 
 def solve_qp(qp: QP, request: Request) -> Answer:
-    """Return the first answer that verifies, or else the best one, with its certificate."""
+    """Return the first answer that verifies, or a ray, or else the best answer of all trials."""
     request.options_over()  # It refuses any option, since none would suit every library.
-    best: tuple[Answer, QPCertificate] | None = None
+    judged: list[tuple[Answer, QPCertificate]] = []
     sought_ray = False
     for trial in _trials(qp, request):
-        answer = _run(trial, qp, request)
-        certificate = certify_qp(
-            qp, Point(answer.x, answer.y, answer.z, answer.z_box).with_zeros(qp), request.tol
-        )
-        is_far = not certificate.excess * request.tol <= _FAR
-        if not certificate.ok and not is_far:
-            certificate = polished_qp(qp, certificate, request.expired)
-            if certificate.ok:
+        answer, point = _run(trial, qp, request)
+        with serial_blas():
+            # Verify, and polish an answer that is near.
+            certificate = own = certify_qp(qp, point, request.tol)
+            is_near = own.excess * request.tol <= _FAR
+            if is_near and not own.ok:
+                certificate = polished_qp(qp, own, request.expired)
+            if certificate is not own:
                 answer = answer.but(method=f"{answer.method}, polished")
-        if not certificate.ok and (answer.claims or is_far) and not sought_ray:
-            sought_ray = True
-            if ray := find_ray(qp, request, answer):
-                proof = certify_ray(qp, ray, request.tol)
-                return _with(answer, proof).but(claims=ray.status)
-        if best is None or certificate.excess < best[1].excess:
-            best = answer, certificate
+            if certificate.ok:
+                return _with(answer, certificate)
+            # Before more is spent, rule out that there is no optimum to find.
+            if not sought_ray and (
+                answer.claims or not is_near or len(judged) == _TRIALS_BEFORE_RAY
+            ):
+                sought_ray = True
+                if ray := find_ray(qp, request, answer):
+                    return _with(answer, certify_ray(qp, ray, request.tol))
+        judged.append((answer, certificate))
+        best = _with(*min(judged, key=lambda pair: pair[1].excess))
         if request.callback:
-            request.callback(_with(*best))
-        if certificate.ok:
-            break
+            request.callback(best)
         if request.expired():
-            return _with(*best).but(stopped=Status.TIME_LIMIT)
-    assert best is not None
-    return _with(*best)
+            return best.but(stopped=Status.TIME_LIMIT)
+    return best
 
 
 def _trials(qp: QP, request: Request) -> Iterator[Trial]:
-    """Yield the runs to try, the quickest first. Each later one differs where the others fail."""
-    factorisation = best_factorisation(qp)
-    sparse = factorisation is not Factorisation.DENSE
-    tol = request.tol
-    piqp = _PIQP.tolerances(tol / 10) | {"eps_rel": tol / 100}
-    clarabel = _CLARABEL.tolerances(tol / 100)
-    if factorisation is Factorisation.SUPERNODAL:
-        yield Trial(_CLARABEL, clarabel, sparse)
-        yield Trial(_CLARABEL, {}, sparse, rescaled=True, has_optimum=True)
-    yield Trial(_PIQP, piqp, sparse)
+    """Yield the runs to try, the quickest first. Each later one fails in other ways."""
+    structure, tol = structure_of(qp), request.tol
+    if structure.supernodal:
+        yield Trial(_CLARABEL, _CLARABEL.tolerances(tol / 100))
+        yield Trial(_CLARABEL, {}, rescaled=True, has_optimum=True)
+    # PIQP's relative test is about the largest row, and ours is about each row.
+    usual = _PIQP.tolerances(tol / 10) | {"eps_rel": tol / 100}
     careful = _PIQP.tolerances(tol / 1000) | {"iterative_refinement_always_enabled": True}
-    yield Trial(_PIQP, careful, sparse, rescaled=True)
+    yield Trial(_PIQP, usual | _iterations_left(structure, request), structure.sparse)
+    yield Trial(_PIQP, careful | _iterations_left(structure, request), structure.sparse, True)
     if qp.is_lp:
-        yield Trial(_HIGHS, {}, True)
-    yield Trial(_CLARABEL, {}, True, has_optimum=True)
-    yield Trial(_CLARABEL, {}, True, rescaled=True, has_optimum=True)
-    yield Trial(_PIQP, careful, True)
+        yield Trial(_HIGHS, {})
+    yield Trial(_CLARABEL, {}, has_optimum=True)
+    yield Trial(_CLARABEL, {}, rescaled=True, has_optimum=True)
+    yield Trial(_PIQP, careful | _iterations_left(structure, request))
     if qp.is_lp:
-        yield Trial(_HIGHS, {}, True, rescaled=True)
+        yield Trial(_HIGHS, {}, rescaled=True)
     elif qp.n_variables <= _LARGEST_FOR_DAQP:
-        yield Trial(_DAQP, {}, False, rescaled=True)
+        yield Trial(_DAQP, {}, sparse=False, rescaled=True)
 
 
-def _run(trial: Trial, qp: QP, request: Request) -> Answer:
+def _iterations_left(structure: Structure, request: Request) -> dict[str, int]:
+    """PIQP has no time limit, so it gets as many iterations as seem to fit."""
+    if request.seconds_left >= _PIQP_ITERATIONS * structure.step_seconds:
+        return {}
+    return {"max_iter": 1 + int(max(request.seconds_left, 0) / max(structure.step_seconds, 1e-6))}
+
+
+def _run(trial: Trial, qp: QP, request: Request) -> tuple[Answer, FullPoint]:
     scaled = Rescaled(qp) if trial.rescaled else None
     given = stored_as(scaled.qp if scaled else qp, trial.sparse)
-    inner = Request(
+    own_request = Request(
         request.tol, deadline=request.deadline, options=trial.options, has_optimum=trial.has_optimum
     )
-    answer = trial.library.solve(given, inner)
+    answer = trial.library.solve(given, own_request)
     point = Point(answer.x, answer.y, answer.z, answer.z_box).with_zeros(qp)
     if scaled:
         point = scaled.restored(point)
-    point = point._replace(x=np.clip(point.x, qp.lb, qp.ub))
-    return answer.but(method=trial.name, **point._asdict())
+    method = f"{trial.library.name}, rescaled" if scaled else trial.library.name
+    answer = answer.but(method=method, **point._asdict())
+    return answer, point._replace(x=np.clip(point.x, qp.lb, qp.ub))
 
 
 def _with(answer: Answer, certificate: QPCertificate) -> Answer:
@@ -117,7 +124,7 @@ def _with(answer: Answer, certificate: QPCertificate) -> Answer:
     return answer.but(
         certificate=certificate,
         claims_success=certificate.ok,
-        claims=None,
+        claims=certificate.ray.status if certificate.ray else None,
         stopped=None,
         **certificate.point._asdict(),
     )

@@ -36,7 +36,7 @@ def find_ray(qp: QP, request: Request, answer: Answer | None = None) -> Ray | No
             return ray
         direction = rays.improving_direction(qp, own_point.x) if claim is Status.UNBOUNDED else None
         if direction is None:
-            direction = _improving_direction(qp, scaled, request)
+            direction = _improving_direction(scaled, request)
         return None if direction is None else rays.unbounded_ray(qp, feasible, direction)
 
 
@@ -55,13 +55,13 @@ def _ray_or_feasible_point(
     return None, None
 
 
-def _improving_direction(qp: QP, scaled: Rescaled, request: Request) -> Floats | None:
+def _improving_direction(scaled: Rescaled, request: Request) -> Floats | None:
     for found in _solutions(_steepest_direction_lp(scaled.qp), request):
         if not scaled.qp.q @ found.x < 0:
             break
-        direction = rays.improving_direction(qp, found.x * scaled.columns)
+        direction = rays.improving_direction(scaled.qp, found.x)
         if direction is not None:
-            return direction
+            return direction * scaled.columns
     return None
 
 

@@ -111,7 +111,7 @@ def improving_direction(qp: QP, direction: Floats) -> Floats | None:
         in_box = ((low <= candidate) & (candidate <= high)).all()
         in_rows = not change[is_equality].any() and (change <= 0).all()
         if in_box and in_rows and _is_negative(qp.q * candidate):
-            return candidate / largest(candidate)
+            return candidate
     return None
 
 
@@ -121,7 +121,7 @@ def unbounded_ray(qp: QP, x: Floats, direction: Floats) -> Ray:
         f"{qp.names.variable(j)} {'rises' if direction[j] > 0 else 'falls'}"
         for j in _by_size(direction)
     )
-    return Ray(Status.UNBOUNDED, Point(x).with_zeros(qp), direction, names)
+    return Ray(Status.UNBOUNDED, Point(x).with_zeros(qp), direction / largest(direction), names)
 
 
 def recession_bounds(qp: QP, size: float) -> tuple[Floats, Floats]:

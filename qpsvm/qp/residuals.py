@@ -51,8 +51,8 @@ class Units:
             ratios = qp.b / self.A_norms, qp.h / self.G_norms, qp.q / self.curvature
         lengths = np.concatenate([*ratios, qp.lb, qp.ub])
         self.length = min(1.0, largest(lengths[np.isfinite(lengths)])) or 1.0
-        change = largest(qp.q * self.length, self.curvature * self.length**2)
-        self.objective = min(1.0, change) or 1.0
+        changes = np.maximum(abs(qp.q) * self.length, self.curvature * self.length**2)
+        self.objective = min(1.0, _middle(changes[changes > 0]))
 
 
 class Residuals:
@@ -145,6 +145,12 @@ class Residuals:
         sizes = abs(y) @ self.A_terms + z @ self.G_terms + abs(x) @ self.gradient_terms
         most = _MOST_ROUNDING_FORGIVEN + _CONSTANT_ROUNDING * abs(qp.constant) / scale
         self.gap_rounding = float(min(ROUNDING * sizes / scale, most))
+
+
+def _middle(values: Floats) -> float:
+    """Return the upper median, or 1 if there are no values."""
+    half = len(values) // 2
+    return float(np.partition(values, half)[half]) if len(values) else 1.0
 
 
 def _row_floor(norms: Floats, length: float) -> Floats:

@@ -1,6 +1,6 @@
 """Which kind of factorisation suits a QP's KKT matrix. These are guesses about speed only."""
 
-from enum import Enum
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -10,36 +10,40 @@ from qpsvm.qp.problem import QP
 
 # Below this many entries any factorisation is quick, and predicting its fill would not pay.
 _FEW_ENTRIES = 10_000
-# A dense factorisation does about this many operations in the time of one sparse operation.
-_DENSE_SPEED = 15
-# Supernodes pay once the factor's typical column is this long: they gain 5 to 10 times at 1,200,
+_MOSTLY_ZERO = 0.1  # Matrices with a larger share of nonzeros are dense, however they are stored.
+# What PIQP does in a second on one core: operations of a sparse and of a dense factorisation, and
+# entries in the products of the rest of an iteration.
+_SPARSE_OPERATIONS, _DENSE_OPERATIONS, _ENTRIES = 3e9, 4e10, 3e7
+# Supernodes pay once the factor's typical column is this long. They gain 5 to 10 times at 1,200,
 # and lose at 200.
 _LONG_COLUMN = 500
-_MOSTLY_ZERO = 0.1  # A dense array with a smaller share of nonzeros is tried as a sparse one.
 
 
-class Factorisation(Enum):
-    DENSE = "a dense Cholesky factorisation"
-    SPARSE = "a sparse one, column by column"
-    SUPERNODAL = "a sparse one that treats similar columns as dense blocks"
+class Structure(NamedTuple):
+    """How an interior-point method should factor a QP's KKT matrix."""
+
+    sparse: bool
+    supernodal: bool  # The sparse factor fills in so much that dense blocks in it pay.
+    step_seconds: float  # about one iteration, without supernodes
 
 
-def best_factorisation(qp: QP) -> Factorisation:
+def structure_of(qp: QP) -> Structure:
     n, rows = qp.n_variables, qp.n_equalities + qp.n_inequalities
+    products = qp.n_entries / _ENTRIES
     if qp.n_entries < _FEW_ENTRIES:
-        return Factorisation.SPARSE if qp.sparse else Factorisation.DENSE
-    count = (lambda matrix: matrix.nnz) if qp.sparse else np.count_nonzero
-    if count(qp.P) + count(qp.A) + count(qp.G) > _MOSTLY_ZERO * n * (n + rows):
-        return Factorisation.DENSE
+        return Structure(qp.sparse, False, products)
+    dense_seconds = (n**3 / 3 + qp.n_inequalities * n**2) / _DENSE_OPERATIONS
+    nonzeros = qp.n_entries if qp.sparse else sum(map(np.count_nonzero, (qp.P, qp.A, qp.G)))
+    if nonzeros > _MOSTLY_ZERO * n * (n + rows):
+        return Structure(False, False, dense_seconds)
 
     from qpsvm.qp.fill import predicted_fill
 
     fill = predicted_fill(stored_as(qp, sparse=True))
-    if n**3 / 3 + qp.n_inequalities * n**2 < _DENSE_SPEED * fill.operations:
-        return Factorisation.DENSE
-    if fill.operations > _LONG_COLUMN * fill.entries:
-        return Factorisation.SUPERNODAL
-    return Factorisation.SPARSE
+    sparse_seconds = fill.operations / _SPARSE_OPERATIONS + nonzeros / _ENTRIES
+    if dense_seconds < fill.operations / _SPARSE_OPERATIONS:
+        return Structure(False, False, dense_seconds)
+    return Structure(True, fill.operations > _LONG_COLUMN * fill.entries, sparse_seconds)
 
 
 def stored_as(qp: QP, sparse: bool) -> QP:
