@@ -17,6 +17,9 @@ from qpsvm.base.errors import DamagedFileError, InputError
 
 FilePath: TypeAlias = str | os.PathLike[str]
 
+# What code raises when a header or an array is not what it expects.
+_CONTENT_ERRORS = ArithmeticError, AttributeError, LookupError, TypeError, ValueError
+
 
 @contextmanager
 def atomic_write(path: FilePath, mode: str = "w") -> Iterator[IO[Any]]:
@@ -111,7 +114,7 @@ class ArchiveFormat:
         """
         content = Path(path).expanduser().read_bytes()
         # The errors that zipfile and NumPy raise for damaged bytes have no common base class.
-        with self._as_damage(path, Exception):
+        with _as_damage(path, self.kind, Exception):
             archive = zipfile.ZipFile(io.BytesIO(content))
             header = json.loads(_read_array(archive, self.header_name).item())
             is_later = header["format"] > self.version
@@ -120,13 +123,11 @@ class ArchiveFormat:
                 f"{path} is {self.kind} of format {header['format']}, and this qpsvm reads up to "
                 f"format {self.version}. Upgrade qpsvm."
             )
-        with self._as_damage(path, Exception):
+        with _as_damage(path, self.kind, Exception):
             present = [name.removesuffix(".npy") for name in archive.namelist()]
             present.remove(self.header_name)
             arrays = {name: _read_array(archive, name) for name in header.pop("arrays", present)}
-        with self._as_damage(
-            path, ArithmeticError, AttributeError, LookupError, TypeError, ValueError
-        ):
+        with _as_damage(path, self.kind, _CONTENT_ERRORS):
             yield header, arrays
 
     def holds(self, path: FilePath) -> bool:
@@ -137,16 +138,26 @@ class ArchiveFormat:
         except (zipfile.BadZipFile, NotImplementedError, UnicodeDecodeError):
             return False
 
-    @contextmanager
-    def _as_damage(self, path: FilePath, *errors: type[Exception]) -> Iterator[None]:
-        try:
-            yield
-        except MemoryError:
-            raise
-        except errors as error:
-            raise DamagedFileError(
-                f"{path} is damaged, or is not {self.kind} ({error}). Copy or write it again."
-            ) from error
+
+def read_arrays(path: FilePath, names: Iterable[str]) -> dict[str, Any]:
+    """Read those of the named arrays that a NumPy archive without a header holds."""
+    content = Path(path).expanduser().read_bytes()
+    with _as_damage(path, "a NumPy archive of numbers", Exception):
+        archive = zipfile.ZipFile(io.BytesIO(content))
+        present = [name for name in names if f"{name}.npy" in archive.namelist()]
+        return {name: _read_array(archive, name) for name in present}
+
+
+@contextmanager
+def _as_damage(path: FilePath, kind: str, errors: Any) -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:
+        raise
+    except errors as error:
+        raise DamagedFileError(
+            f"{path} is damaged, or is not {kind} ({error}). Copy or write it again."
+        ) from error
 
 
 def _read_array(archive: zipfile.ZipFile, name: str) -> Any:

@@ -12,9 +12,11 @@ from qpsvm.cli.printing import BAD_INPUT, INTERRUPTED, stop
 _COMMANDS = {
     "compare": "Solve one problem with several backends, and check that they agree.",
     "run": "Run an experiment file and write its report.",
-    "solve": "Train on a data file, and save the model with its certificate.",
+    "solve": "Train an SVM or solve a QP, and save the answer with its certificate.",
+    "tune": "Choose an SVM's parameters by cross-validation, and save the best model.",
     "predict": "Predict the rows of a data file with a saved model.",
     "verify": "Check any solver's answer against the KKT conditions.",
+    "export": "Write a model as ONNX or in LIBSVM's format.",
     "backends": "List the backends and what each supports.",
 }
 
@@ -59,4 +61,4 @@ class _Commands(click.Group):
 )
 @click.version_option(package_name="qpsvm", prog_name="qpsvm")
 def main() -> None:
-    """Solve the SVM quadratic programme, with a proof for every answer."""
+    """Solve and compare SVMs and convex quadratic programmes, with a proof for every answer."""

@@ -1,56 +1,107 @@
 """`qpsvm predict`"""
 
+from __future__ import annotations
+
 import csv
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from qpsvm.base.storage import atomic_write, check_destination
+from qpsvm.base.storage import atomic_write, check_destination, check_replaceable
 from qpsvm.base.text import csv_cell
-from qpsvm.cli.options import json_option
-from qpsvm.cli.printing import accuracy_line, print_json, say
+from qpsvm.cli.options import json_option, settings_options
+from qpsvm.cli.printing import print_json, say, say_verbatim
+from qpsvm.data.settings import Settings, Stage, names_in
+
+if TYPE_CHECKING:
+    from qpsvm.models.model import Model, Predictions
+
+_LONGEST_HEADER = 1 << 20  # characters; enough for thousands of classes
 
 
 @click.command()
 @click.argument("model_path", metavar="MODEL")
 @click.argument("data")
-@click.option("--out", metavar="FILE", help="Write labels and decision values to a CSV file.")
+@settings_options("missing", *names_in(Stage.FILE))
+@click.option("--out", metavar="FILE", help="Write predictions and decision values to a CSV file.")
 @json_option
-def predict(model_path: str, data: str, out: str | None, as_json: bool) -> None:
-    """Print one predicted label for each row of DATA.
+def predict(model_path: str, data: str, settings: Settings, out: str | None, as_json: bool) -> None:
+    """Print one prediction for each row of DATA. MODEL is a model of qpsvm or of LIBSVM.
 
-    What was read, and the accuracy if DATA has labels, go to standard error.
+    What was read, and the score if DATA has labels, go to standard error.
     """
+    from qpsvm.models.libsvm_model import is_libsvm_model, read_libsvm_model
     from qpsvm.models.model_file import load_model
 
-    model = load_model(model_path)
+    if is_libsvm_model(model_path):
+        model = read_libsvm_model(model_path, settings["first_index"])
+    else:
+        model = load_model(model_path)
     if out:
         check_destination(out, sources=[model_path, data])
-    predictions = model.predict_file(data)
-    labels = predictions.labels.tolist()
+        check_replaceable(out, "a file of predictions from qpsvm", _holds_predictions)
+    predictions = model.predict_file(data, **settings.given)
     if out:
-        with atomic_write(out) as file:
-            writer = csv.writer(file)
-            writer.writerow(["prediction", "decision_value"])
-            values = predictions.decision_values.tolist()
-            writer.writerows(zip(map(csv_cell, labels), values, strict=True))
-    if not model.certificate.ok:
-        say(f"Note: this model is not a verified optimum; its status is {model.status}.", err=True)
+        _write_csv(out, model, predictions)
+    note_status(model)
     if as_json:
-        print_json(
-            {
-                "n_rows": len(labels),
-                "n_correct": predictions.n_correct,
-                "accuracy": predictions.accuracy,
-                "data": predictions.dataset.summary(),
-                "predictions": labels,
-                "decision_values": predictions.decision_values,
-            }
-        )
+        print_json(_document(model, predictions))
         return
     if not out:
-        say("\n".join(str(label).replace("\n", "\\n") for label in labels))
+        lines = (str(label).replace("\n", "\\n") for label in predictions.labels.tolist())
+        say_verbatim("\n".join(lines))
     say(predictions.dataset.describe(), err=not out)
-    if predictions.n_correct is not None:
-        say(accuracy_line("Accuracy", predictions.n_correct, len(labels)), err=not out)
+    if text := str(predictions.score or ""):
+        say(text[0].upper() + text[1:], err=not out)
     if out:
         say(f"Saved the predictions to {out}")
+
+
+def note_status(model: Model) -> None:
+    """Point out a model whose training fell short. Another tool's model claims nothing."""
+    from qpsvm.models.model import UNVERIFIED
+
+    if not model.certificate.ok and model.status != UNVERIFIED:
+        say(f"Note: this model is not a verified optimum; its status is {model.status}.", err=True)
+
+
+def _document(model: Model, predictions: Predictions) -> dict[str, Any]:
+    return {
+        "n_rows": len(predictions.labels),
+        "n_correct": predictions.n_correct,
+        "accuracy": None,
+        **(predictions.score.summary() if predictions.score else {}),
+        "data": predictions.dataset.summary(),
+        "classes": model.classes,
+        "predictions": predictions.labels,
+        "decision_values": predictions.decision_values,
+        "probabilities": predictions.probabilities,
+    }
+
+
+def _write_csv(path: str, model: Model, predictions: Predictions) -> None:
+    columns = {"prediction": list(map(csv_cell, predictions.labels.tolist()))}
+    if predictions.decision_values.ndim == 1:
+        columns["decision_value"] = predictions.decision_values.tolist()
+    by_class = {"decision_value": predictions.decision_values}
+    if predictions.probabilities is not None:
+        by_class["probability"] = predictions.probabilities
+    for name, table in by_class.items():
+        if table.ndim == 2 and model.classes is not None:
+            headings = [f"{name}_{label}" for label in model.classes.tolist()]
+            columns |= zip(headings, table.T.tolist(), strict=True)
+    with atomic_write(path) as file:
+        writer = csv.writer(file)
+        writer.writerow(columns)
+        writer.writerows(zip(*columns.values(), strict=True))
+
+
+def _holds_predictions(path: Path) -> bool:
+    """Whether the file has the columns that `_write_csv` writes, and none of the user's own."""
+    with path.open(encoding="utf-8", errors="replace", newline="") as file:
+        line = file.readline(_LONGEST_HEADER)
+    if not line.startswith("prediction,decision_value"):
+        return False
+    headings = next(csv.reader([line]))
+    return all(heading.startswith(("decision_value", "probability_")) for heading in headings[1:])

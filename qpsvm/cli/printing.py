@@ -4,6 +4,7 @@ import ast
 import re
 import shlex
 import sys
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NoReturn
 
 import click
@@ -62,8 +63,13 @@ def print_json(document: Any) -> None:
     click.echo(strict_json(document))
 
 
-def accuracy_line(name: str, n_correct: int, n_rows: int) -> str:
-    return f"{name}: {100 * n_correct / n_rows:.5g}% ({n_correct}/{n_rows})"
+def spinner(activity: str) -> AbstractContextManager[Any]:
+    """Show on a terminal that work is going on."""
+    if not sys.stderr.isatty():
+        return nullcontext()
+    from rich.console import Console
+
+    return Console(stderr=True).status(activity)
 
 
 def stop(status: int, message: str = "") -> NoReturn:

@@ -1,101 +1,120 @@
 """`qpsvm solve`"""
 
-import sys
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import asdict
-from pathlib import Path
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from qpsvm.base.storage import check_destination
-from qpsvm.cli.options import check_settings_apply, json_option, problem_options, tol_option
-from qpsvm.cli.printing import CHECK_FAILED, accuracy_line, print_json, say, stop
+from qpsvm.cli.options import (
+    backend_option,
+    json_option,
+    model_out_option,
+    problem_options,
+    refuse_for_qp,
+    tol_option,
+)
+from qpsvm.cli.printing import CHECK_FAILED, print_json, say, spinner, stop
 from qpsvm.data.settings import Settings
+
+if TYPE_CHECKING:
+    from qpsvm.cli.training import Solver
 
 
 @click.command()
 @click.argument("data")
 @problem_options
-@click.option("--backend", default="auto", show_default=True, metavar="NAME", help="The solver.")
+@click.option("--cv", type=click.IntRange(min=2), metavar="K", help="Also score by K folds.")
+@click.option("--probability", is_flag=True, help="Let the model give class probabilities.")
+@backend_option
 @tol_option
 @click.option("--time-limit", type=float, metavar="S", help="Stop after this many seconds.")
-@click.option("--out", metavar="MODEL", help="The model file.  [default: qpsvm-out/DATA.qpsvm]")
+@model_out_option
 @json_option
 def solve(
     data: str,
     settings: Settings,
+    cv: int | None,
+    probability: bool,
     backend: str,
     tol: float,
     time_limit: float | None,
     out: str | None,
     as_json: bool,
 ) -> None:
-    """Train on DATA, a file or the word spambase, and save the model with its certificate."""
+    """Train an SVM on DATA, and save the model with its certificate.
+
+    DATA is a data file or the word spambase. If it is a QP file, the QP is solved, and x and the
+    multipliers are saved.
+    """
     from qpsvm.backends import get_backend
     from qpsvm.certificate.status import Status
-    from qpsvm.data.building import build_problem, prepare_rows, read_dataset, row_weights
-    from qpsvm.models.model_file import save_model
-    from qpsvm.solving.pipeline import attempt
+    from qpsvm.cli.training import Solver
+    from qpsvm.data.qp_files import is_qp_file
 
-    solver = get_backend(backend)
-    for note in check_settings_apply(settings):
-        say(note, err=True)
-    dataset = read_dataset(data, settings)
-    path = Path(out or "qpsvm-out").expanduser()
-    if not out or out.endswith(("/", "\\")) or path.is_dir():
-        path /= f"{Path(data).name}.qpsvm"
-    check_destination(path, sources=[data])
-    saved = "Replaced the model in" if path.exists() else "Saved the model to"
-    prepared = prepare_rows(dataset, settings)
-    problem = build_problem(prepared.X, prepared.y, settings, row_weights(prepared, settings))
-    if not as_json:
-        say(dataset.describe() + "\n")
-    with _spinner():
-        solution = attempt(problem, solver, tol=tol, time_limit=time_limit)
-
-    correct = {}  # for the training and the held-out rows: whether each is predicted rightly
-    if solution.has_answer:
-        correct["training"] = (solution.certificate.margins * problem.y > 0) == (problem.y > 0)
-        if len(prepared.held_out_y):
-            correct["held_out"] = solution.predict(prepared.held_out_X) == prepared.held_out_y
-        save_model(solution, path, prepared)
-    if as_json:
-        answered = solution.has_answer
-        print_json(
-            {
-                "status": solution.status,
-                "message": solution.message,
-                "objective": solution.objective if answered else None,
-                "gap": solution.gap,
-                "b": solution.b if answered else None,
-                "n_rows": problem.n_rows,
-                "n_features": problem.n_features,
-                "n_support": len(solution.certificate.support) if answered else None,
-                **{f"{rows}_accuracy": right.mean() for rows, right in correct.items()},
-                "C": problem.C,
-                "kernel": {"name": problem.kernel.name, **asdict(problem.kernel)},
-                "scale": settings["scale"],
-                "backend": solution.backend,
-                "method": solution.method,
-                "seconds": solution.timings.total,
-                "model": path if answered else None,
-                "data": dataset.summary(),
-            }
-        )
+    solver = Solver(get_backend(backend), tol, time_limit)
+    if is_qp_file(data):
+        others = {"cv": cv, "probability": probability}
+        refuse_for_qp(data, [*settings.given, *(name for name in others if others[name])])
+        report, facts = _solve_qp(data, solver, out)
     else:
-        say(solution)
-        for rows, right in correct.items():
-            name = f"{rows.replace('_', '-').capitalize()} accuracy"
-            say(accuracy_line(name, int(right.sum()), len(right)))
-        say(f"{saved} {path}" if solution.has_answer else "No model was saved.")
-    if solution.status is not Status.OPTIMAL:
+        report, facts = _train_svm(data, settings, solver, cv, probability, out, as_json)
+    if as_json:
+        print_json(facts)
+    else:
+        say(report)
+    if facts["status"] != Status.OPTIMAL:
         stop(CHECK_FAILED)
 
 
-def _spinner() -> AbstractContextManager[Any]:
-    if not sys.stderr.isatty():
-        return nullcontext()
-    from rich.console import Console
+def _train_svm(
+    data: str,
+    settings: Settings,
+    solver: Solver,
+    cv: int | None,
+    probability: bool,
+    out: str | None,
+    quiet: bool,
+) -> tuple[str, dict[str, Any]]:
+    from qpsvm.cli.training import model_destination, read_training_rows, saved, train
 
-    return Console(stderr=True).status("Solving")
+    destination = model_destination(out, data)
+    prepared, settings = read_training_rows(data, settings)
+    if not quiet:
+        say(prepared.dataset.describe() + "\n")
+    facts = {}
+    if cv:
+        from qpsvm.cli.cross_validation import cross_validate
+
+        with spinner("Cross-validating"):
+            scores = cross_validate(prepared, settings, solver, cv, grid={})
+        facts = scores.summary()
+        if not quiet:
+            say(f"{scores}\n")
+    with spinner("Solving"):
+        trained = saved(train(prepared, settings, solver, probability), prepared, destination)
+    return trained.report, trained.facts | facts
+
+
+def _solve_qp(data: str, solver: Solver, out: str | None) -> tuple[str, dict[str, Any]]:
+    from qpsvm.cli.destinations import Destination
+    from qpsvm.cli.training import solution_facts
+    from qpsvm.data.qp_files import read_qp
+    from qpsvm.models.answers import QP_SOLUTION_FILE, save_qp_solution
+    from qpsvm.solving.pipeline import attempt
+
+    destination = Destination.checked(out, data, QP_SOLUTION_FILE, "solution", ".npz")
+    qp = read_qp(data)
+    with spinner("Solving"):
+        solution = attempt(qp, solver.backend, tol=solver.tol, time_limit=solver.time_limit)
+    path, sentence = None, "No solution was saved."
+    if solution.has_answer:
+        path, sentence = destination.save(save_qp_solution, solution)
+    facts = solution_facts(solution) | {
+        "n_variables": qp.n_variables,
+        "n_equalities": qp.n_equalities,
+        "n_inequalities": qp.n_inequalities,
+        "x": solution.x if solution.has_answer else None,
+        "solution": path,
+    }
+    return f"{solution}\n{sentence}", facts

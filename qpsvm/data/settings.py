@@ -16,6 +16,12 @@ from qpsvm.base.errors import InputError
 CLASSIFIERS = ("c-svc", "nu-svc")
 REGRESSORS = ("epsilon-svr", "nu-svr")
 ONE_CLASS = "one-class"
+# What each type of SVM needs a file's labels to be: the `target` of `read_data`.
+TARGETS = (
+    dict.fromkeys(CLASSIFIERS, "classes")
+    | dict.fromkeys(REGRESSORS, "numbers")
+    | {ONE_CLASS: "none"}
+)
 
 
 class Stage(Enum):
@@ -211,6 +217,10 @@ _LIST = [
 SETTINGS = {setting.name: setting for setting in _LIST}
 
 
+def names_in(stage: Stage) -> list[str]:
+    return [name for name, setting in SETTINGS.items() if setting.stage is stage]
+
+
 class Settings(Mapping[str, Any]):
     """A checked value for every setting. It is immutable, and equal values hash alike.
 
@@ -266,8 +276,7 @@ class Settings(Mapping[str, Any]):
 
     def of(self, stage: Stage) -> dict[str, Any]:
         """The values of one stage that have an effect."""
-        names = [name for name, setting in SETTINGS.items() if setting.stage is stage]
-        return {name: self[name] for name in names if self.applies(name)}
+        return {name: self[name] for name in names_in(stage) if self.applies(name)}
 
     def reading(self) -> "Settings":
         """Only what the reading of a file depends on, so that it can key a cache of data sets."""

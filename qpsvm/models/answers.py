@@ -1,65 +1,53 @@
-"""Verify an answer that is kept in a file: a list of alpha, LIBSVM's model, or our own."""
+"""Answers that are kept in files: a list of numbers, or the x and multipliers of a QP."""
 
-from dataclasses import replace
-from typing import Any
+from __future__ import annotations
+
+import zipfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from qpsvm.base.arrays import Floats, Matrix
+from qpsvm.base.arrays import Floats
 from qpsvm.base.errors import InputError
-from qpsvm.data.dataset import Dataset
-from qpsvm.data.preparation import prepare
+from qpsvm.base.storage import ArchiveFormat, FilePath, read_arrays
 from qpsvm.data.reading import Source, open_table, table_notes
 from qpsvm.data.wording import count
-from qpsvm.models.model import Model
-from qpsvm.models.vectors import holds_vectors
-from qpsvm.svm.certificate import SVMCertificate
-from qpsvm.svm.classification import Problem
-from qpsvm.svm.verification import verify
+
+if TYPE_CHECKING:
+    from qpsvm.solving.solution import Solution
+
+QP_SOLUTION_FILE = ArchiveFormat("a solution of a QP", "qpsvm_qp_solution", version=1)
+_POINT_ARRAYS = "x", "y", "z", "z_box"
 
 
-def read_alpha(source: Source, n_rows: int) -> tuple[Floats, list[str]]:
-    """One column or one row of numbers, in any data format, and what was left out of it."""
+def read_vector(source: Source, length: int, name: str, per: str) -> tuple[Floats, list[str]]:
+    """Read one column or one row of numbers in any data format. Return what was left out too."""
     with open_table(source) as table:
         columns = table.data_columns()
         shape = table.values.shape[0], len(columns)
-        if shape not in ((n_rows, 1), (1, n_rows)):
+        if shape not in ((length, 1), (1, length)):
             raise InputError(
                 f"it holds {count(shape[0], 'row')} of {count(shape[1], 'value')}, but the problem "
-                f"has {count(n_rows, 'row')}. Give one alpha for each row, zeros included."
+                f"has {count(length, per)}. Give one {name} for each {per}, zeros included."
             )
         return np.ravel(table.features(columns)), table_notes(table, columns[:0])
 
 
-def training_data(
-    model: Model, dataset: Dataset, n: int | None, seed: int, scale: str
-) -> tuple[Matrix, NDArray[Any]]:
-    """The rows that the model chose, scaled as it scales them, unless n or scale say otherwise."""
-    if n is None and model.rows is not None and dataset.y is not None:
-        if model.rows.max() >= len(dataset.y):
-            raise InputError(f"{dataset.source} lacks rows that the model was trained on.")
-        dataset = replace(dataset, X=dataset.X[model.rows], y=dataset.y[model.rows])
-    if scale != model.scaling.name:
-        prepared = prepare(dataset, n, seed, scale)
-        return prepared.X, prepared.y
-    prepared = prepare(dataset, n, seed)
-    return model.scaling.apply(prepared.X), prepared.y
+def save_qp_solution(solution: Solution, path: FilePath) -> None:
+    header = {"status": solution.status, "objective": solution.objective}
+    QP_SOLUTION_FILE.write(path, header, {name: getattr(solution, name) for name in _POINT_ARRAYS})
 
 
-def verify_model(problem: Problem, model: Model, tol: float) -> SVMCertificate:
-    """Check the numbers that the model predicts with, not the certificate stored beside them."""
-    rule = model.rule
-    if problem.X.shape != (model.n_rows, rule.n_features):
-        raise InputError(
-            f"The model was trained on {model.n_rows:,} × {rule.n_features:,} values, but the data "
-            f"has {problem.n_rows:,} × {problem.n_features:,}. Give the data it was trained on."
-        )
-    alpha = np.zeros(problem.n_rows)
-    alpha[rule.support] = rule.coefficients[0] * problem.y[rule.support]
-    certificate = verify(problem, alpha, model.b, model.w if problem.linear else None, tol)
-    if certificate.ok and not holds_vectors(problem, rule.support, rule.vectors):
-        raise InputError(
-            "The model's support vectors are not these rows. Give the data it was trained on."
-        )
-    return certificate
+def read_qp_point(path: FilePath, n_variables: int) -> tuple[dict[str, Any], list[str]]:
+    """Read x and any multipliers from our file or another solver's npz, or x alone from a list."""
+    if QP_SOLUTION_FILE.holds(path):
+        with QP_SOLUTION_FILE.read(path) as (_, arrays):
+            return {name: arrays[name] for name in _POINT_ARRAYS}, []
+    if zipfile.is_zipfile(Path(path).expanduser()):
+        arrays = read_arrays(path, _POINT_ARRAYS)
+        if "x" not in arrays:
+            raise InputError(f"{path} has no array x. Write it with numpy.savez(path, x=x).")
+        return arrays, []
+    x, notes = read_vector(Path(path), n_variables, "value of x", "variable")
+    return {"x": x}, notes

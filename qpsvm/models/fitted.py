@@ -1,57 +1,63 @@
-"""The answer inside a fitted scikit-learn SVC."""
+"""Verify a fitted estimator on its training data."""
 
 from typing import Any
 
 import numpy as np
 
-from qpsvm.base.arrays import dense
 from qpsvm.base.errors import InputError
-from qpsvm.kernels.kinds import Precomputed, kernel_named
-from qpsvm.models.vectors import holds_vectors
+from qpsvm.base.inputs import as_matrix, as_vector
+from qpsvm.models.audit import PairCertificates, Training, audit
+from qpsvm.models.conversion import model_of_estimator, steps_of
+from qpsvm.models.vectors import located_by_number
 from qpsvm.svm.certificate import SVMCertificate
-from qpsvm.svm.classification import Problem
-from qpsvm.svm.verification import verify
 
 
 def verify_svc(
-    svc: Any, X: Any, y: Any, sample_weight: Any = None, tol: float = 1e-8
-) -> SVMCertificate:
-    """Check a fitted two-class SVC on the X, y and sample weights that it was fitted with."""
-    if not hasattr(svc, "dual_coef_") or not hasattr(svc, "classes_") or not svc.C:
+    svc: Any, X: Any, y: Any = None, sample_weight: Any = None, tol: float = 1e-8
+) -> SVMCertificate | PairCertificates:
+    """Check a fitted SVM estimator against the KKT conditions and the duality gap.
+
+    Parameters
+    ----------
+    svc : fitted estimator
+        An SVC, NuSVC, SVR, NuSVR or OneClassSVM of scikit-learn or of qpsvm. It may stand at the
+        end of a pipeline, or be the best estimator of a search.
+    X, y, sample_weight
+        What it was fitted with. A OneClassSVM needs no y.
+    tol : float
+        The relative gap and residual that count as optimal.
+
+    Returns
+    -------
+    Certificate
+        With three or more classes, an object that has `ok`, the largest `gap`, and `certificates`,
+        a dict from each pair of labels to its certificate.
+
+    Examples
+    --------
+    >>> import qpsvm
+    >>> from sklearn.svm import SVR
+    >>> X, y = [[0], [1], [2]], [0.0, 1.0, 4.0]
+    >>> qpsvm.verify_svc(SVR(kernel="linear").fit(X, y), X, y).ok
+    True
+    """
+    *transformers, estimator = steps_of(svc)
+    model = model_of_estimator(estimator)
+    for transformer in transformers:
+        X = transformer.transform(X)
+    X = as_matrix(estimator.kernel(X, X) if callable(estimator.kernel) else X)
+    n_rows = X.shape[0]
+    y = None if model.kind == "one-class" else np.ravel(y)
+    if y is not None and len(y) != n_rows:
+        raise InputError(f"y needs one value for each of the {n_rows} rows of X.")
+    weights = np.ones(n_rows)
+    if sample_weight is not None:
+        weights = as_vector(sample_weight, "sample_weight", n_rows)
+    rule = located_by_number(model.rule, X, y, weights)
+    if rule is None:
         raise InputError(
-            f"This {type(svc).__name__} is not a fitted SVC. Fit it first; for a Pipeline, pass "
-            "pipeline[-1] and pipeline[:-1].transform(X)."
+            "The estimator's support vectors are not rows of this X and y. Pass the data and the "
+            "sample_weight that it was fitted with, in the same order and scaling."
         )
-    if len(svc.classes_) != 2:
-        raise InputError(f"The SVC has {len(svc.classes_)} classes. Verify one pair at a time.")
-    if callable(svc.kernel):
-        problem = Problem(svc.kernel(X, X), y, svc.C, Precomputed(), sample_weight)
-    else:
-        gamma = getattr(svc, "_gamma", None) or svc.gamma  # the number that "scale" came to
-        kernel = kernel_named(svc.kernel, gamma=gamma, degree=svc.degree, coef0=svc.coef0)
-        problem = Problem(X, y, svc.C, kernel, sample_weight)
-    if (svc.class_weight_ != 1).any():
-        weights = problem.sample_weight * svc.class_weight_[(problem.y > 0).astype(int)]
-        problem = Problem(problem.X, y, svc.C, problem.kernel, weights)
-
-    rows = _support_rows(svc, problem)
-    alpha = np.zeros(problem.n_rows)
-    alpha[rows] = dense(svc.dual_coef_)[0] * problem.y[rows]
-    return verify(problem, alpha, b=svc.intercept_[0], tol=tol)
-
-
-def _support_rows(svc: Any, problem: Problem) -> Any:
-    """scikit-learn numbers its support vectors after leaving out the rows of weight zero."""
-    if np.array_equal(svc.classes_, problem.classes):
-        signs = np.repeat([-1, 1], svc.n_support_)
-        for numbering in np.arange(problem.n_rows), np.flatnonzero(problem.bounds):
-            if svc.support_.max(initial=0) >= len(numbering):
-                continue
-            rows = numbering[svc.support_]
-            same_rows = holds_vectors(problem, rows, svc.support_vectors_)
-            if same_rows and problem.bounds[rows].all() and np.array_equal(problem.y[rows], signs):
-                return rows
-    raise InputError(
-        "The SVC's support vectors are not rows of this X and y. Pass the data and the "
-        "sample_weight that it was fitted with, in the same order and scaling."
-    )
+    weights = weights * model.class_weight_of_rows(y, n_rows)
+    return audit(rule, Training(model.kind, model.parameters, rule.kernel, X, y, weights), tol)

@@ -1,93 +1,157 @@
-"""The model file that LIBSVM's svm-train writes.
+"""Read the model file that LIBSVM's svm-train writes."""
 
-It holds f(x) = sum coefficient K(x, vector) - rho, which is positive for the first of its labels.
-"""
-
+import codecs
 import re
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
-from typing import Self
+from typing import Any
 
 import numpy as np
 
 from qpsvm.base.arrays import Floats, Matrix
 from qpsvm.base.errors import InputError
-from qpsvm.data.formats import libsvm, read_text
-from qpsvm.data.labels import find_class
-from qpsvm.data.reading import Source, naming
-from qpsvm.data.schema import Schema
-from qpsvm.kernels.kinds import Kernel, kernel_named
-from qpsvm.models.vectors import match_vectors
-from qpsvm.svm.classification import Problem
+from qpsvm.base.storage import FilePath
+from qpsvm.data.formats import libsvm
+from qpsvm.data.reading import naming
+from qpsvm.data.settings import CLASSIFIERS
+from qpsvm.kernels import Kernel, Precomputed, kernel_named
+from qpsvm.models.libsvm_layout import rule_from_libsvm_layout
+from qpsvm.models.model import Model, schema_of
+from qpsvm.svm.decision import DecisionRule
 
-_KERNELS = {"linear": "linear", "polynomial": "poly", "rbf": "rbf", "sigmoid": "sigmoid"}
+# From LIBSVM's words to ours.
+KINDS = {
+    "c_svc": "c-svc",
+    "nu_svc": "nu-svc",
+    "epsilon_svr": "epsilon-svr",
+    "nu_svr": "nu-svr",
+    "one_class": "one-class",
+}
+KERNELS = {
+    "linear": "linear",
+    "polynomial": "poly",
+    "rbf": "rbf",
+    "sigmoid": "sigmoid",
+    "precomputed": "precomputed",
+}
+_KERNEL_PARAMETERS = {
+    "poly": ("degree", "gamma", "coef0"),
+    "rbf": ("gamma",),
+    "sigmoid": ("gamma", "coef0"),
+}
 
 
-@dataclass(frozen=True, eq=False)
-class LibsvmModel:
-    kernel: Kernel
-    labels: tuple[float, float]
-    rho: float
-    sides: Floats  # +1 for a vector of the first label, and -1 for the second
-    coefficients: Floats
-    vectors: Matrix
+def is_libsvm_model(path: FilePath) -> bool:
+    with Path(path).expanduser().open("rb") as file:
+        return file.read(64).removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"svm_type")
 
-    @classmethod
-    def read(cls, path: Source, first_index: int = 1) -> Self:
-        """`first_index` is where the training file counted its features from."""
-        with naming(path):
-            head, *body = re.split(r"(?m)^SV[ \t]*$", read_text(Path(path)), maxsplit=1)
+
+def read_libsvm_model(path: FilePath, first_index: int | None = None) -> Model:
+    """Read a model of any type and kernel.
+
+    `first_index` is where the training file counted its features from. By default that is 1,
+    unless a support vector has the index 0. The model is as wide as its largest index, and its
+    `rule.support` only counts the vectors, since the file does not say which rows they were.
+    """
+    text = Path(path).expanduser().read_text("utf-8-sig", errors="replace")
+    with naming(path):
+        try:
+            head, body = re.split(r"(?m)^SV[ \t]*$\n?", text, maxsplit=1)
             fields = {words[0]: words[1:] for words in map(str.split, head.split("\n")) if words}
-            try:
-                kernel = _kernel(fields)
-                (rho,) = map(float, fields["rho"])
-                first, second = map(float, fields["label"])
-                n_first, n_second = map(int, fields["nr_sv"])
-                # Blank lines stand in for the header, so that messages name the right line.
-                table = libsvm.read("\n" * head.count("\n") + body[0], first_index)
-            except InputError:
-                raise
-            except (LookupError, ValueError) as error:
-                raise InputError(
-                    f"it is damaged, or is neither a LIBSVM nor a qpsvm model ({error!r}). Write "
-                    "it again with svm-train or qpsvm solve."
-                ) from error
-            if table.labels is None or not 0 <= n_first <= n_first + n_second == len(table.labels):
-                raise InputError(
-                    f"it declares {n_first + n_second:,} support vectors, but holds "
-                    f"{table.values.shape[0]:,}. Copy or write it again."
-                )
-        sides = np.repeat([1.0, -1.0], [n_first, n_second])
-        return cls(kernel, (first, second), rho, sides, table.labels, table.values)
-
-    def answer(self, problem: Problem, schema: Schema) -> tuple[Floats, float]:
-        """Return alpha for the problem's rows, and b for its positive class."""
-        named = schema.decode(problem.classes).tolist()
-        found = [find_class(label, named) for label in self.labels]
-        if set(found) == set(named):
-            signs = [1 if found[0] == named[1] else -1]
-        else:  # The labels were renumbered for LIBSVM, so only the rows can tell which is which.
-            signs = [1, -1] if self.labels[0] > self.labels[1] else [-1, 1]
-        matches = {sign: match_vectors(problem, self.vectors, sign * self.sides) for sign in signs}
-        sign, rows = min(matches.items(), key=lambda match: (match[1] < 0).sum())
-        if len(lost := np.flatnonzero(rows < 0)):
+            if first_index is None:
+                first_index = 0 if re.search(r"\s0:", body) else 1
+            kind = KINDS[fields["svm_type"][0]]
+            rule = _rule(kind, fields, body, head.count("\n") + 1, first_index)
+        except InputError:
+            raise
+        except (LookupError, ValueError, OverflowError) as error:
             raise InputError(
-                f"{len(lost):,} of the model's {len(rows):,} support vectors match no row of the "
-                f"data with the same label; the first is number {lost[0] + 1}. Give the file that "
-                "LIBSVM was trained on (after svm-scale, the scaled one)."
-            )
-        alpha = np.zeros(problem.n_rows)
-        alpha[rows] = self.sides * self.coefficients
-        return alpha, -sign * self.rho
+                f"this LIBSVM model is damaged ({error!r}). Copy it again, or write it again with "
+                "svm-train."
+            ) from error
+    return Model(
+        rule=rule, schema=replace(schema_of(rule, kind), first_index=first_index), kind=kind
+    )
+
+
+def _rule(
+    kind: str, fields: dict[str, list[str]], body: str, header_lines: int, first_index: int
+) -> DecisionRule:
+    def numbers(key: str, number_type: Any = float) -> Any:
+        return np.array(fields[key], dtype=number_type)
+
+    kernel, classifies = _kernel(fields), kind in CLASSIFIERS
+    if classifies and len(fields["label"]) < 2:
+        raise InputError("the model was trained on one class only. Train it on two or more.")
+    n_lines = len(fields["label"]) - 1 if classifies else 1
+    coefficients, features = _split_lines(body, n_lines, int(fields["total_sv"][0]))
+    if isinstance(kernel, Precomputed):
+        # Each vector is written as "0:" and the number of its training row.
+        support = np.array([int(line.removeprefix("0:")) - 1 for line in features], dtype=np.int64)
+        vectors, n_features = None, int(support.max(initial=0)) + 1
+    else:
+        vectors = _vectors(features, header_lines, first_index)
+        support, n_features = np.arange(len(features)), vectors.shape[1]
+    rule = rule_from_libsvm_layout(
+        kind,
+        kernel,
+        n_features=n_features,
+        support=support,
+        vectors=vectors,
+        coefficients=coefficients,
+        rho=numbers("rho"),
+        classes=numbers("label", np.int64) if classifies else None,
+        n_support=numbers("nr_sv", np.int64) if classifies else None,
+        platt=(numbers("probA"), numbers("probB")) if classifies and "probA" in fields else None,
+    )
+    return _with_larger_label_positive(rule)
 
 
 def _kernel(fields: dict[str, list[str]]) -> Kernel:
-    (kind,), (n_classes,), (name,) = fields["svm_type"], fields["nr_class"], fields["kernel_type"]
-    if kind != "c_svc" or n_classes != "2" or name not in _KERNELS:
+    name = KERNELS[fields["kernel_type"][0]]
+    parameters: dict = {key: float(fields[key][0]) for key in _KERNEL_PARAMETERS.get(name, ())}
+    return kernel_named(name, **parameters, indefinite=True)
+
+
+def _split_lines(body: str, n_coefficients: int, n_vectors: int) -> tuple[Floats, list[str]]:
+    """Split each vector's line into its coefficients and the text of its features."""
+    lines = [line.split(maxsplit=n_coefficients) for line in body.split("\n") if line.strip()]
+    if len(lines) != n_vectors:
         raise InputError(
-            f"it is a {kind} model of {n_classes} classes with the {name} kernel. Train a "
-            "two-class c_svc (-s 0) with the linear, polynomial or RBF kernel."
+            f"it declares {n_vectors:,} support vectors, but holds {len(lines):,}. Copy or write "
+            "it again."
         )
-    needed = {"polynomial": ("gamma", "degree", "coef0"), "rbf": ("gamma",)}.get(name, ())
-    parameters: dict = {key: float(fields[key][0]) for key in needed}
-    return kernel_named(_KERNELS[name], **parameters)
+    coefficients = np.array([words[:n_coefficients] for words in lines], dtype=float)
+    features = ["".join(words[n_coefficients:]) for words in lines]
+    return np.ascontiguousarray(coefficients.reshape(n_vectors, n_coefficients).T), features
+
+
+def _vectors(features: list[str], header_lines: int, first_index: int) -> Matrix:
+    # As a data file: blank lines stand in for the header, so that messages name the right line,
+    # and a last row gives the matrix a column even if every vector is zero.
+    rows = [f"0 {line}" for line in [*features, f"{first_index}:0"]]
+    return libsvm.read("\n" * header_lines + "\n".join(rows), first_index).values[:-1]
+
+
+def _with_larger_label_positive(rule: DecisionRule) -> DecisionRule:
+    """LIBSVM lists the labels as it meets them. Of two labels, ours is positive for the larger.
+
+    Three or more keep LIBSVM's order, since a tied vote goes to the first.
+    """
+    if rule.classes is None or rule.n_support is None or len(rule.classes) > 2:
+        return rule
+    if rule.classes[0] < rule.classes[1]:
+        return rule
+    order = np.roll(np.arange(len(rule.support)), rule.n_support[1])
+    return replace(
+        rule,
+        classes=rule.classes[::-1],
+        n_support=rule.n_support[::-1],
+        support=rule.support[order],
+        vectors=None if rule.vectors is None else rule.vectors[order],
+        coefficients=-rule.coefficients[:, order],
+        w=None if rule.w is None else -rule.w,
+        # One unit in the last place lower, so that a row with f = 0 keeps LIBSVM's label.
+        intercepts=np.nextafter(-rule.intercepts, -np.inf),
+        sigmoids=None if rule.sigmoids is None else rule.sigmoids * [1, -1],
+    )

@@ -3,166 +3,155 @@
 Every format that was ever written must stay readable. tests/models/fixtures holds one of each.
 """
 
-import io
-import json
-import os
 from collections.abc import Mapping
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy import sparse
+import scipy.sparse as sp
 
 from qpsvm.base.errors import InputError
-from qpsvm.base.storage import atomic_write
-from qpsvm.base.text import strict_json
-from qpsvm.certificate.status import Status
-from qpsvm.data.formats.npz import DAMAGE
-from qpsvm.data.preparation import Prepared
-from qpsvm.data.scaling import Scaling
-from qpsvm.data.schema import Schema
-from qpsvm.kernels.kinds import kernel_named
+from qpsvm.base.storage import ArchiveFormat, FilePath
+from qpsvm.data import Prepared, Scaling, Schema
+from qpsvm.kernels import Precomputed, kernel_named
+from qpsvm.models.conversion import as_model
+from qpsvm.models.libsvm_model import is_libsvm_model, read_libsvm_model
 from qpsvm.models.model import Model, StoredCertificate
-from qpsvm.solving.solution import Solution
 from qpsvm.svm.decision import DecisionRule
+from qpsvm.svm.decision_arrays import checked, from_arrays, to_arrays
 
-FORMAT = 1
-_HEADER = "qpsvm_model"
-_SCALING_ARRAYS = ("origin", "mean", "deviation")
-_CSR_ARRAYS = ("data", "indices", "indptr")
-
-
-def save_model(
-    model: Solution | Model, path: str | os.PathLike[str], prepared: Prepared | None = None
-) -> None:
-    """Write a solution or a model atomically. `prepared` adds a solution's scaling and names."""
-    if not isinstance(model, Solution | Model):
-        raise InputError(
-            f"save_model takes a Solution or a Model, then a path, not a {type(model).__name__}."
-        )
-    model = model if isinstance(model, Model) else Model.of(model, prepared)
-    rule = model.rule
-    classes = np.array(rule.classes.tolist())
-    if classes.dtype.kind not in "biufU":
-        raise InputError(f"The labels {classes.tolist()} cannot be stored. Use numbers or text.")
-    arrays = {
-        "classes": classes,
-        "support": rule.support,
-        "coefficients": rule.coefficients[0],
-        "w": model.w,
-        "origin": rule.origin if rule.w is None or rule.origin is not None else 0 * model.w,
-        "rows": model.rows,
-        "sample_weight": model.sample_weight,
-        **{f"scaling_{name}": getattr(model.scaling, name) for name in _SCALING_ARRAYS},
-    }
-    if sparse.issparse(rule.vectors):
-        arrays |= {f"vectors_{name}": getattr(rule.vectors, name) for name in _CSR_ARRAYS}
-    else:
-        arrays["vectors"] = rule.vectors
-    stored: dict[str, Any] = {name: array for name, array in arrays.items() if array is not None}
-    header = {
-        "format": FORMAT,
-        "arrays": list(stored),
-        "kernel": {"name": rule.kernel.name, **asdict(rule.kernel)},
-        "intercept": float(rule.intercepts[0]),
-        "scale": model.scaling.name,
-        "schema": asdict(model.schema),
-        "certificate": asdict(model.certificate),
-        "status": model.status,
-        "backend": model.backend,
-        "C": model.C,
-        "n_rows": model.n_rows,
-    }
-    stored[_HEADER] = np.array(strict_json(header, indent=None).encode())
-    archive = io.BytesIO()  # zipfile cannot write to the null device
-    np.savez(archive, **stored)
-    with atomic_write(path, "wb") as file:
-        file.write(archive.getbuffer())
+MODEL_FILE = ArchiveFormat("a qpsvm model", "qpsvm_model", version=2)
+_PLAIN_FIELDS = "kind", "parameters", "status", "backend", "break_ties", "n_rows"
+_ARRAY_FIELDS = "rows", "sample_weight", "class_weights"
+_SCALING_ARRAYS = "origin", "mean", "deviation"
+_RULE_PREFIX = "rule_"
 
 
-def load_model(path: str | os.PathLike[str]) -> Model:
-    """Read a model that `save_model` or `qpsvm solve` wrote. Nothing in the file is ever run."""
+def save_model(model: Any, path: FilePath, prepared: Prepared | None = None) -> None:
+    """Write a trained SVM to a model file, atomically.
+
+    Parameters
+    ----------
+    model : Solution, Model or fitted estimator
+        An estimator is an SVC, NuSVC, SVR, NuSVR or OneClassSVM of qpsvm or of scikit-learn. It
+        may stand at the end of a pipeline of scalers, or be the best estimator of a search.
+    path : str or path
+        A file that is already there is replaced.
+    prepared : Prepared, optional
+        What `qpsvm.data.prepare` returned for the training data. It adds the scaling and the names.
+
+    Examples
+    --------
+    >>> import qpsvm
+    >>> qpsvm.save_model(qpsvm.SVC().fit([[0], [1]], ["no", "yes"]), "answers.qpsvm")
+    """
+    model = as_model(model)
+    if prepared is not None:
+        model = model.trained_on(prepared)
+    header = {name: getattr(model, name) for name in _PLAIN_FIELDS}
+    header["scale"] = model.scaling.name
+    header["schema"] = asdict(model.schema)
+    header["certificate"] = asdict(model.certificate)
+    arrays = {name: getattr(model, name) for name in _ARRAY_FIELDS}
+    arrays |= {f"scaling_{name}": getattr(model.scaling, name) for name in _SCALING_ARRAYS}
+    arrays |= {_RULE_PREFIX + name: array for name, array in to_arrays(model.rule).items()}
+    MODEL_FILE.write(path, header, arrays)
+
+
+def load_model(path: FilePath) -> Model:
+    """Read a model file. Nothing in the file is ever run.
+
+    Parameters
+    ----------
+    path : str or path
+        A file that `save_model` or a qpsvm command wrote, or a model of LIBSVM's svm-train.
+
+    Returns
+    -------
+    Model
+
+    Examples
+    --------
+    >>> import qpsvm
+    >>> qpsvm.save_model(qpsvm.SVC().fit([[0], [1]], ["no", "yes"]), "answers.qpsvm")
+    >>> qpsvm.load_model("answers.qpsvm").predict([[0.9]]).tolist()
+    ['yes']
+    """
     try:
-        file = Path(path).expanduser().open("rb")
+        if is_libsvm_model(path):
+            return read_libsvm_model(path)
+        with MODEL_FILE.read(path) as (header, arrays):
+            read = _from_format_1 if header["format"] == 1 else _from_format_2
+            return _consistent(read(header, arrays))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Give the path of a model file.") from error
-    try:
-        with file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-            header = json.loads(archive[_HEADER].item())
-            if header["format"] <= FORMAT:
-                return _model_from(header, {name: archive[name] for name in header["arrays"]})
-    except (*DAMAGE, LookupError, TypeError, AttributeError) as error:
-        raise InputError(
-            f"{path} is damaged, or is not a qpsvm model ({error}). Copy it again, or make a new "
-            "one with qpsvm solve."
-        ) from error
-    raise InputError(
-        f"{path} is a model of format {header['format']}, and this qpsvm reads up to format "
-        f"{FORMAT}. Upgrade qpsvm."
-    )
 
 
-def _model_from(header: Mapping[str, Any], arrays: Mapping[str, Any]) -> Model:
-    schema, vectors = Schema.from_dict(header["schema"]), arrays.get("vectors")
-    shape = len(arrays["support"]), schema.n_features
+def _from_format_2(header: Mapping[str, Any], arrays: Mapping[str, Any]) -> Model:
+    of_rule = [name for name in arrays if name.startswith(_RULE_PREFIX)]
+    rule = from_arrays({name.removeprefix(_RULE_PREFIX): arrays[name] for name in of_rule})
+    return _model_with(rule, header, arrays)
+
+
+def _from_format_1(header: Mapping[str, Any], arrays: Mapping[str, Any]) -> Model:
+    """Format 1 holds a C-SVC of two classes, and its header has "inf" and null for inf and NaN."""
+    n_features, vectors = header["schema"]["n_features"], arrays.get("vectors")
     if "vectors_data" in arrays:
-        vectors = sparse.csr_array(tuple(arrays[f"vectors_{n}"] for n in _CSR_ARRAYS), shape)
+        parts = tuple(arrays[f"vectors_{name}"] for name in ("data", "indices", "indptr"))
+        vectors = sp.csr_array(parts, shape=(len(arrays["support"]), n_features))
         vectors.check_format(full_check=True)
     rule = DecisionRule(
-        kernel=kernel_named(**header["kernel"]),
-        classes=arrays["classes"],
-        n_features=schema.n_features,
-        feature_names=schema.feature_names,
         task="classification",
-        intercepts=np.array([float(header["intercept"])]),
+        kernel=kernel_named(**header["kernel"]),
+        n_features=n_features,
         support=arrays["support"],
         coefficients=arrays["coefficients"][None],
+        intercepts=np.array([float(header["intercept"])]),
+        classes=arrays["classes"],
         vectors=vectors,
         w=arrays["w"][None] if "w" in arrays else None,
         origin=arrays.get("origin"),
     )
-    proof = header["certificate"]
-    model = Model(
-        rule,
-        Scaling(header["scale"], *(arrays.get(f"scaling_{name}") for name in _SCALING_ARRAYS)),
-        schema,
-        StoredCertificate(
-            ok=proof["ok"],
-            residuals={name: _number(value) for name, value in proof["residuals"].items()},
-            **{name: _number(proof[name]) for name in ("gap", "primal", "dual", "tol")},
-        ),
-        Status(header["status"]),
-        header["backend"],
-        float(header["C"]),
-        int(header["n_rows"]),
-        arrays.get("rows"),
-        arrays.get("sample_weight"),
+    added = {"kind": "c-svc", "parameters": {"C": float(header["C"])}, "break_ties": False}
+    return _model_with(checked(rule), {**header, **added}, arrays)
+
+
+def _model_with(rule: DecisionRule, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> Model:
+    stored = header["certificate"]
+    certificate = StoredCertificate(
+        ok=stored["ok"],
+        residuals={name: _number(value) for name, value in stored["residuals"].items()},
+        **{name: _number(stored[name]) for name in ("gap", "primal", "dual", "tol")},
     )
-    _check_consistent(model, arrays)
-    return model
+    return Model(
+        rule=rule,
+        schema=Schema.from_dict(header["schema"]),
+        scaling=Scaling(header["scale"], *(arrays.get(f"scaling_{n}") for n in _SCALING_ARRAYS)),
+        certificate=certificate,
+        **{name: header[name] for name in _PLAIN_FIELDS},
+        **{name: arrays.get(name) for name in _ARRAY_FIELDS},
+    )
 
 
 def _number(value: float | str | None) -> float:
     return float("nan" if value is None else value)
 
 
-def _check_consistent(model: Model, arrays: Mapping[str, Any]) -> None:
+def _consistent(model: Model) -> Model:
     """The archive's checksums find damaged bytes. This finds a file that was edited wrongly."""
     rule = model.rule
-    k, d = len(rule.support), rule.n_features
-    shapes: dict[str, tuple[int, ...]] = {"classes": (2,), "support": (k,), "coefficients": (k,)}
-    if rule.kernel.name == "linear":
-        shapes |= {"w": (d,), "origin": (d,)}
-    elif rule.kernel.name != "precomputed" and "vectors_data" not in arrays:
-        shapes["vectors"] = (k, d)
-    if wrong := [name for name, shape in shapes.items() if arrays[name].shape != shape]:
-        raise ValueError(f"{wrong[0]} has the wrong shape")
-    numbers = [rule.intercepts, *(array for name, array in arrays.items() if name != "classes")]
-    if not all(np.isfinite(array).all() for array in numbers):
-        raise ValueError("a number is not finite")
-    if (
-        rule.support.dtype.kind != "i"
-        or ((rule.support < 0) | (rule.support >= model.n_rows)).any()
-    ):
+    if model.n_rows is not None and rule.support.max(initial=-1) >= model.n_rows:
         raise ValueError("a support vector's row is out of range")
+    lengths = {"rows": model.n_rows, "sample_weight": model.n_rows}
+    lengths["class_weights"] = None if rule.classes is None else len(rule.classes)
+    for name, length in lengths.items():
+        array = getattr(model, name)
+        if array is not None and (array.shape != (length,) or not (array >= 0).all()):
+            raise ValueError(f"{name} has the wrong shape or a negative entry")
+    if model.rows is not None and isinstance(rule.kernel, Precomputed):
+        widths_fit = model.rows.max() < model.schema.n_features
+    else:
+        widths_fit = model.schema.n_features == rule.n_features
+    if not widths_fit:
+        raise ValueError("the number of features is inconsistent")
+    return model

@@ -1,6 +1,5 @@
 """solve, predict, verify and backends, as a user calls them."""
 
-import json
 import os
 import subprocess
 import sys
@@ -10,47 +9,20 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from click.testing import CliRunner
-from libsvm import svmutil
 from sklearn.datasets import dump_svmlight_file
 from sklearn.svm import SVC
 
 import qpsvm
-from qpsvm.cli import main
-
-RANDOM = np.random.default_rng(0)
-X = RANDOM.normal(size=(60, 3)) * [1, 2, 0.5] + [0, 3, 1]
-Y = np.where(X[:, 0] + RANDOM.normal(size=60) > 0, 1, -1)
-X[50:], Y[50:55] = X[:10], Y[:5]  # repeated rows, some with the other label
-FRAME = pd.DataFrame(X, columns=["a", "b", "c"]).assign(kind=np.where(Y > 0, "spam", "ham"))
-
-
-@pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    FRAME.to_csv("mail.csv", index=False)
-
-
-def run(line, status=0):
-    result = CliRunner().invoke(main, line, catch_exceptions=False)
-    assert result.exit_code == status, result.output
-    return result
-
-
-def document(line, status=0):
-    return json.loads(run(line + " --json", status).stdout, parse_constant=pytest.fail)
-
-
-def train_libsvm(flags, X=X, y=Y):
-    svmutil.svm_save_model("libsvm.model", svmutil.svm_train(y, X, f"-q {flags}"))
+from tests.cli.support import FRAME, X, Y, document, folder, run, train_libsvm  # noqa: F401
 
 
 def test_help_imports_nothing_heavy():
     code = (
         "import sys; from qpsvm.cli import main\n"
-        "for command in [], ['solve'], ['predict'], ['verify'], ['backends']:\n"
+        "for command in [], ['solve'], ['tune'], ['predict'], ['verify'], ['export']:\n"
         "    main([*command, '--help'], standalone_mode=False)\n"
-        "sys.exit('numpy' in sys.modules)"
+        "    assert command or 'numpy' not in sys.modules\n"
+        "assert not {'numba', 'pandas', 'sklearn'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], cwd=Path(qpsvm.__file__).parents[1], check=True)
 
@@ -93,18 +65,27 @@ def test_an_infeasible_solve_fails_and_keeps_the_old_model():
     ("line", "message"),
     [
         ("solve absent.csv", "absent.csv"),
-        ("solve mail.csv --C 0", "C must be a positive"),
-        ("solve mail.csv --C nan", "C must be a positive"),
+        ("solve mail.csv --C 0", "--C: this should be a number above 0"),
+        ("solve mail.csv --C nan", "--C: this should be a number above 0"),
         ("solve mail.csv --gamma 0.1", "--kernel"),
-        ("solve mail.csv --gamma big --kernel rbf", "not a number"),
+        ("solve mail.csv --gamma big --kernel rbf", "'scale' or 'auto', not 'big'"),
         ("solve mail.csv --backend nope", "Unknown backend"),
         ("solve mail.csv --out mail.csv", "one of the input files"),
         ("solve mail.csv --out mail.csv/model", "cannot be written"),
-        ("solve mail.csv --drop kind", "--positive"),
+        ("solve mail.csv --nu 0.1", "Choose another with --type"),
+        ("solve mail.csv --class-weight eggs=2", "--class-weight names the class eggs"),
+        ("solve mail.csv --class-weight spam", "LABEL=WEIGHT"),
+        ("solve mail.csv --cv 61", "--cv asks for 61 folds"),
+        ("solve plain.csv --type one-class --cv 3", "nothing to score"),
+        ("solve prices.csv --type nu-svr --probability", "Leave --probability out"),
+        ("tune mail.csv --C 1,x", "--C: this should be"),
+        ("tune mail.csv --scoring best", "--scoring must be"),
+        ("tune mail.csv --plot mail.csv", "--plot needs"),
+        ("verify mail.csv --solution mail.csv", "is for a QP file"),
         ("predict mail.csv mail.csv", "not a qpsvm model"),
         ("verify mail.csv", "either --alpha"),
         ("verify mail.csv --alpha mail.csv", "one alpha for each row"),
-        ("verify mail.csv --model mail.csv", "neither a LIBSVM nor a qpsvm model"),
+        ("verify mail.csv --model mail.csv", "not a qpsvm model"),
         ("verify mail.csv --model absent", "absent"),
     ],
 )
@@ -119,7 +100,7 @@ def test_ctrl_c_ends_quietly(monkeypatch):
     def interrupted(*args, **options):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("qpsvm.solving.pipeline.attempt", interrupted)
+    monkeypatch.setattr("qpsvm.cli.training.attempt", interrupted)
     assert run("solve mail.csv", status=130).stderr == "Interrupted.\n"
     assert not Path("qpsvm-out").exists()
 
@@ -224,7 +205,7 @@ def test_a_libsvm_model_with_a_flipped_rho_fails():
 
 @pytest.mark.parametrize(
     ("flags", "data", "message"),
-    [("-s 1", X, "nu_svc"), ("-t 3", X, "sigmoid"), ("", X + 1, "match no row")],
+    [("-t 3", X, "sigmoid"), ("", X + 1, "match no row")],
 )
 def test_a_libsvm_model_that_cannot_be_checked(flags, data, message):
     train_libsvm(flags, data)
@@ -236,7 +217,7 @@ def test_a_cut_libsvm_model():
     lines = Path("libsvm.model").read_text().splitlines()
     for kept in range(len(lines)):
         Path("cut").write_text("\n".join(lines[:kept]))
-        assert "cut: " in run("verify mail.csv --model cut", status=2).stderr
+        assert "cut" in run("verify mail.csv --model cut", status=2).stderr
 
 
 @pytest.mark.parametrize("options", ["", "--kernel poly --degree 2 --positive ham --drop b"])

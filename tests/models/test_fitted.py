@@ -1,14 +1,17 @@
 import numpy as np
 import pytest
 from scipy import sparse
+from sklearn.base import clone
+from sklearn.decomposition import PCA
 from sklearn.pipeline import make_pipeline
-from sklearn.svm import SVC, NuSVC
+from sklearn.svm import SVC, SVR, NuSVC, NuSVR, OneClassSVM
 
 from qpsvm import InputError, verify_svc
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(50, 3))
 Y = np.where(X[:, 0] + RANDOM.normal(size=50) > 0.5, "spam", "ham")
+TARGETS = X[:, 0] + RANDOM.normal(size=50)
 
 
 @pytest.mark.parametrize("weights", [None, RANDOM.integers(0, 3, 50)])
@@ -32,13 +35,35 @@ def test_other_kernels(data, kernel):
     assert verify_svc(SVC(kernel=kernel, tol=1e-8).fit(data, Y), data, Y, tol=1e-5).ok
 
 
+@pytest.mark.parametrize("weights", [None, RANDOM.integers(1, 4, 50)])
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+@pytest.mark.parametrize(
+    ("model", "y"),
+    [
+        (SVC(class_weight="balanced"), np.digitize(TARGETS, [-0.5, 0.5])),
+        (NuSVC(nu=0.6), Y),
+        (SVR(C=2, epsilon=0.3), TARGETS),
+        (NuSVR(C=2, nu=0.3), TARGETS),
+        (OneClassSVM(nu=0.3), None),
+    ],
+)
+def test_every_model(model, y, kernel, weights):
+    for tol, ok in [(1e-8, True), (0.9, False)]:
+        fitted = clone(model).set_params(kernel=kernel, tol=tol).fit(X + 2, y, weights)
+        assert verify_svc(fitted, X + 2, y, weights, tol=1e-4).ok is ok
+
+
+def test_a_pipeline_is_verified_on_its_own_features():
+    fitted = make_pipeline(PCA(2), SVC(tol=1e-8)).fit(X, Y)
+    assert verify_svc(fitted, X, Y, tol=1e-5).ok
+
+
 @pytest.mark.parametrize(
     ("svc", "message"),
     [
-        (SVC(), "not a fitted SVC"),
-        (NuSVC().fit(X, Y), "not a fitted SVC"),
-        (make_pipeline(SVC()).fit(X, Y), "Pipeline"),
-        (SVC().fit(X, np.arange(50) % 3), "3 classes"),
+        (SVC(), "not fitted"),
+        (PCA(), "not a trained SVM"),
+        (SVC().fit(X, np.arange(50) % 3), "not rows of this X"),
         (SVC().fit(X * 2, Y), "not rows of this X"),
     ],
 )

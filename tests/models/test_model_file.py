@@ -45,13 +45,29 @@ def test_format_1_stays_readable():
     rows = pd.DataFrame({"height": [3, 1], "note": ["a", "b"], "width": [3, 1]})
     assert model.decision_function(rows) == pytest.approx([1, -1])
     assert model.predict(rows).tolist() == ["yes", "no"]
-    assert (model.C, model.status, model.certificate.ok) == (np.inf, "optimal", True)
+    assert (model.parameters["C"], model.status, model.certificate.ok) == (np.inf, "optimal", True)
 
 
 def test_format_1_with_sparse_vectors_stays_readable():
     """Two rows, (1, 0) and (0, 1), with RBF at gamma = 1 and C = 1: both alpha are 1."""
     model = load_model(FIXTURES / "format-1-sparse.qpsvm")
     assert model.decision_function([[2, 0]]) == pytest.approx([np.exp(-1) - np.exp(-5)])
+
+
+def test_format_2_stays_readable():
+    """The rows 0, 2 and 4 of three classes, with a hard margin, scaled to [-1, 1]."""
+    model = load_model(FIXTURES / "format-2.qpsvm")
+    rows = pd.DataFrame({"size": [0.9, 1.1, 2.9, 3.1]})
+    assert model.predict(rows).tolist() == ["low", "middle", "middle", "top"]
+    assert model.w.ravel() == pytest.approx([2, 1, 2]) and model.b == pytest.approx([1, 0, -1])
+    assert (model.parameters, model.status) == ({"C": np.inf}, "optimal")
+
+
+def test_format_2_with_sparse_vectors_stays_readable():
+    """One class of the rows (1, 0) and (0, 1), with RBF at gamma = 1 and nu = 1/2."""
+    model = load_model(FIXTURES / "format-2-sparse.qpsvm")
+    expected = (np.exp(-1) + np.exp(-5) - 1 - np.exp(-2)) / 2
+    assert model.decision_function([[2, 0]]) == pytest.approx([expected])
 
 
 def test_damage_is_refused_or_harmless(path):
@@ -71,11 +87,11 @@ def test_damage_is_refused_or_harmless(path):
 @pytest.mark.parametrize(
     ("header", "arrays", "message"),
     [
-        ({"format": 2}, {}, "Upgrade qpsvm"),
+        ({"format": 3}, {}, "Upgrade qpsvm"),
         ({"n_rows": 2}, {}, "out of range"),
-        ({"intercept": None}, {}, "damaged"),
-        ({}, {"coefficients": np.ones(1)}, "wrong shape"),
-        ({}, {"classes": np.array([0, 1], dtype=object)}, "damaged"),
+        ({"certificate": None}, {}, "damaged"),
+        ({}, {"rule_coefficients": np.ones(1)}, "wrong shape"),
+        ({}, {"rule_classes": np.array([0, 1], dtype=object)}, "damaged"),
     ],
 )
 def test_an_edited_file(path, header, arrays, message):
