@@ -89,7 +89,7 @@ def train(
     if not solution.has_answer:
         return Trained(None, str(solution), facts)
     facts |= {"b": solution.b, "n_support": len(solution.certificate.support)}
-    predicted = solution.rule.predictions_from(solution.certificate.values)
+    predicted = solution.rule.predictions_from(solution.certificate.margins * problem.y)
     training_score = score(solution.rule.task, predicted, prepared.y)
     return Trained(Model.of(solution, prepared), str(solution), facts, training_score)
 

@@ -15,8 +15,9 @@ from qpsvm.data.settings import ONE_CLASS, TARGETS, Settings, Stage
 from qpsvm.data.wording import listing
 from qpsvm.kernels.kinds import Kernel, kernel_named
 from qpsvm.kernels.validity import with_numeric_gamma
-from qpsvm.svm.catalogue import PROBLEM_TYPES
-from qpsvm.svm.problem import SVMProblem
+from qpsvm.svm.classification import Problem as SVMProblem
+
+PROBLEM_TYPES = {"c-svc": SVMProblem}
 
 
 def read_dataset(source: Source, settings: Settings) -> Dataset:
@@ -53,7 +54,7 @@ def kernel_for_rows(X: Matrix, settings: Settings, sample_weight: Floats | None)
 
 def parameters_of(settings: Settings) -> dict[str, float]:
     """Those of C, nu and epsilon that the type of SVM has."""
-    return {name: settings[name] for name in PROBLEM_TYPES[settings["type"]].parameter_names}
+    return {name: settings[name] for name in ("C",)}
 
 
 def build_problem(
