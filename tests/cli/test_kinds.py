@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from libsvm import svmutil
+from libsvm.svm import gen_svm_nodearray, libsvm
 from sklearn import svm
 from sklearn.datasets import dump_svmlight_file
 from sklearn.model_selection import StratifiedKFold, cross_val_score
@@ -38,7 +39,7 @@ KINDS = {
         COLOURS,
     ),
     "balanced": ("mail.csv", "--class-weight balanced", svm.SVC(class_weight="balanced"), FRAME.kind),
-    "nu-svc": ("mail.csv", "--type nu-svc --nu 0.6", svm.NuSVC(nu=0.6), FRAME.kind),
+    "nu-svc": ("mail.csv", "--type nu-svc --nu 0.55", svm.NuSVC(nu=0.55), FRAME.kind),
     "nu-svc of three": ("colours.csv", "--type nu-svc", svm.NuSVC(), COLOURS),
     "epsilon-svr": ("prices.csv", "--type epsilon-svr --epsilon 0.4", svm.SVR(epsilon=0.4), TARGETS),
     "nu-svr": ("prices.csv", "--type nu-svr --nu 0.3 --C 2", svm.NuSVR(nu=0.3, C=2), TARGETS),
@@ -110,7 +111,7 @@ def test_cross_validation_scales_within_each_fold():
 
 LIBSVM_TYPES = {
     "c-svc": ("-s 0 -c 2", "--C 2", NUMBERED),
-    "nu-svc": ("-s 1 -n 0.7", "--nu 0.7", Y),
+    "nu-svc": ("-s 1 -n 0.55", "--nu 0.55", Y),
     "nu-svc of three": ("-s 1 -n 0.6", "--nu 0.6", NUMBERED),
     "one-class": ("-s 2 -n 0.3", "--nu 0.3", Y),
     "epsilon-svr": ("-s 3 -p 0.3", "--epsilon 0.3", TARGETS),
@@ -125,7 +126,9 @@ def test_a_libsvm_model_predicts_as_in_libsvm_and_verifies(name, kernel):
     train_libsvm(f"{flags} {kernel} -e 1e-8", y=y)
     dump_svmlight_file(X[::-1], y[::-1], "train", zero_based=False)
     dump_svmlight_file(X + 0.1, y, "test", zero_based=False)
-    expected = svmutil.svm_predict(y, X + 0.1, svmutil.svm_load_model("libsvm.model"), "-q")[0]
+    # svmutil.svm_predict overruns a buffer on a nu-SVC of three classes, so LIBSVM is called itself.
+    theirs = svmutil.svm_load_model("libsvm.model")
+    expected = [libsvm.svm_predict(theirs, gen_svm_nodearray(row)[0]) for row in X + 0.1]
     assert document("predict libsvm.model test")["predictions"] == pytest.approx(expected)
     if "-t 3" not in kernel:
         assert document(f"verify train --model libsvm.model {options} --tol 1e-3")["ok"]
