@@ -48,12 +48,14 @@ def solve(
     multipliers are saved.
     """
     from qpsvm.backends import get_backend
+    from qpsvm.backends.protocol import QP_KIND
     from qpsvm.certificate.status import Status
     from qpsvm.cli.training import Solver
     from qpsvm.data.qp_files import is_qp_file
 
-    solver = Solver(get_backend(backend), tol, time_limit)
-    if is_qp_file(data):
+    kind = QP_KIND if is_qp_file(data) else settings["type"]
+    solver = Solver(get_backend(backend, kind), tol, time_limit)
+    if kind == QP_KIND:
         others = {"cv": cv, "probability": probability}
         refuse_for_qp(data, [*settings.given, *(name for name in others if others[name])])
         report, facts = _solve_qp(data, solver, out)

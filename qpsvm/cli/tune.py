@@ -75,7 +75,8 @@ def tune(
     from qpsvm.cli.heat_map import checked_plot_path, draw_heat_map
     from qpsvm.cli.training import Solver, model_destination, read_training_rows, saved, train
 
-    solver, destination = Solver(get_backend(backend), tol), model_destination(out, data)
+    solver = Solver(get_backend(backend, settings["type"]), tol)
+    destination = model_destination(out, data)
     plot_path = checked_plot_path(plot, destination.path)
     listed = {name: _axis(name, words) for name, words in axes.items() if words}
     settings = settings.replace(**{name: axis[0] for name, axis in listed.items()})

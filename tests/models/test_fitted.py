@@ -41,7 +41,7 @@ def test_other_kernels(data, kernel):
     ("model", "y"),
     [
         (SVC(class_weight="balanced"), np.digitize(TARGETS, [-0.5, 0.5])),
-        (NuSVC(nu=0.6), Y),
+        (NuSVC(nu=0.4), Y),
         (SVR(C=2, epsilon=0.3), TARGETS),
         (NuSVR(C=2, nu=0.3), TARGETS),
         (OneClassSVM(nu=0.3), None),
