@@ -30,6 +30,13 @@ _FAR = 1e-3
 _TRIALS_BEFORE_RAY = 2
 _PIQP_ITERATIONS = 250  # its own default
 _LARGEST_FOR_DAQP = 1000  # variables; its time grows with their third power or more
+# Refining each step takes a third of Clarabel's time. With little regularisation it is not needed,
+# and the polish supplies the last digits.
+_QUICK_SUPERNODAL = {
+    "direct_solve_method": "faer",
+    "iterative_refinement_enable": False,
+    "static_regularization_constant": 1e-12,
+}
 
 
 class Trial(NamedTuple):
@@ -79,8 +86,8 @@ def _trials(qp: QP, request: Request) -> Iterator[Trial]:
     """Yield the runs to try, the quickest first. Each later one fails in other ways."""
     structure, tol = structure_of(qp), request.tol
     if structure.supernodal:
-        yield Trial(_CLARABEL, _CLARABEL.tolerances(tol / 100))
-        yield Trial(_CLARABEL, {}, rescaled=True, has_optimum=True)
+        yield Trial(_CLARABEL, _CLARABEL.tolerances(tol) | _QUICK_SUPERNODAL)
+        yield Trial(_CLARABEL, _CLARABEL.tolerances(tol / 100), rescaled=True)
     # PIQP's relative test is about the largest row, and ours is about each row.
     usual = _PIQP.tolerances(tol / 10) | {"eps_rel": tol / 100}
     careful = _PIQP.tolerances(tol / 1000) | {"iterative_refinement_always_enabled": True}

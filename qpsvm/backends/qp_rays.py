@@ -24,32 +24,32 @@ _LP_TOL = 1e-8  # The adapters ask their solvers for a hundredth of this, or les
 
 def find_ray(qp: QP, request: Request, answer: Answer | None = None) -> Ray | None:
     """Return a checked ray, or None if none is found. `answer` may hold a solver's own ray."""
+    own = (Point(answer.x, answer.y, answer.z) if answer else Point(None)).with_zeros(qp)
+    claim = answer.claims if answer else None
     with np.errstate(all="ignore"):  # What overflows fails its check.
-        own = Point(None) if answer is None else Point(answer.x, answer.y, answer.z)
-        own_point = own.with_zeros(qp)
-        claim = answer and answer.claims
+        # A ray that holds in these units holds in the given ones, since rescaling rounds nothing.
         scaled = Rescaled(qp)
-        ray, feasible = _ray_or_feasible_point(qp, scaled, request)
-        if ray is None and claim is Status.INFEASIBLE:
-            ray = rays.infeasibility_ray(qp, own_point.y, own_point.z)
-        if ray is not None or feasible is None:
-            return ray
-        direction = rays.improving_direction(qp, own_point.x) if claim is Status.UNBOUNDED else None
-        if direction is None:
-            direction = _improving_direction(scaled, request)
+        weights, feasible = _conflict_or_feasible_point(qp, scaled, request)
+        if weights is None and claim is Status.INFEASIBLE:
+            weights = rays.conflicting_weights(qp, own.y, own.z)
+        if weights is not None:
+            return rays.infeasible_ray(qp, weights)
+        if feasible is None:
+            return None
+        direction = _improving_direction(scaled, request)
+        if direction is None and claim is Status.UNBOUNDED:
+            direction = rays.improving_direction(qp, own.x)
         return None if direction is None else rays.unbounded_ray(qp, feasible, direction)
 
 
-def _ray_or_feasible_point(
+def _conflict_or_feasible_point(
     qp: QP, scaled: Rescaled, request: Request
-) -> tuple[Ray | None, Floats | None]:
-    m, n = qp.n_equalities, qp.n_variables
+) -> tuple[FullPoint | None, Floats | None]:
     for found in _solutions(_least_violation_lp(scaled.qp), request):
-        above, below, z = np.split(found.z, [m, 2 * m])
-        point = scaled.restored(FullPoint(found.x[:n], above - below, z, np.zeros(n)))
-        if ray := rays.infeasibility_ray(qp, point.y, point.z):
-            return ray, None
-        x = np.clip(point.x, qp.lb, qp.ub)
+        above, below, z = np.split(found.z, [qp.n_equalities, 2 * qp.n_equalities])
+        if weights := rays.conflicting_weights(scaled.qp, above - below, z):
+            return scaled.restored(weights), None
+        x = np.clip(found.x[:-1] * scaled.columns, qp.lb, qp.ub)
         if rays.is_feasible(qp, x, request.tol):
             return None, x
     return None, None

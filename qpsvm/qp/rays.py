@@ -43,7 +43,7 @@ class Ray:
     direction : array or None
         If unbounded, x + t * direction is feasible for all t > 0, and its objective has no limit.
     names : tuple of str
-        The constraints that conflict, or the variables that run away, the weightiest first.
+        The constraints that conflict, or the variables that run away, the fastest first.
     """
 
     status: Status
@@ -63,8 +63,8 @@ class Ray:
         return f"Infeasible: no point satisfies all of these constraints: {shown}."
 
 
-def infeasibility_ray(qp: QP, y: Floats, z: Floats) -> Ray | None:
-    """Return the proof that these weights on the rows of A and G lead to, if they lead to one."""
+def conflicting_weights(qp: QP, y: Floats, z: Floats) -> FullPoint | None:
+    """Return the exact proof of infeasibility that these weights are near, if there is one."""
     rows, sides = stack_rows(qp.A, qp.G), np.concatenate([qp.b, qp.h])
     weights = np.concatenate([y, np.maximum(z, 0)])
     abs_rows = abs(rows)
@@ -83,10 +83,17 @@ def infeasibility_ray(qp: QP, y: Floats, z: Floats) -> Ray | None:
         combined = _without_rounding(rows.T, candidate)
         bound = np.where(combined > 0, qp.lb, np.where(combined < 0, qp.ub, 0.0))
         if (z >= 0).all() and _is_negative(np.append(sides * candidate, -bound * combined)):
-            point = FullPoint(np.zeros(qp.n_variables), y, z, -combined)
-            names = _conflict(qp, candidate * row_sizes, -combined)
-            return Ray(Status.INFEASIBLE, point, None, names)
+            return FullPoint(np.zeros(qp.n_variables), y, z, -combined)
     return None
+
+
+def infeasible_ray(qp: QP, weights: FullPoint) -> Ray:
+    """Name the constraints that `conflicting_weights` combine: the rows, and then the bounds."""
+    names = [qp.name_of(int(i)) for i in np.flatnonzero(np.concatenate([weights.y, weights.z]))]
+    for j in np.flatnonzero(weights.z_box):
+        bound = f"<= {qp.ub[j]:g}" if weights.z_box[j] > 0 else f">= {qp.lb[j]:g}"
+        names.append(f"{qp.names.variable(j)} {bound}")
+    return Ray(Status.INFEASIBLE, weights, None, tuple(names))
 
 
 def is_feasible(qp: QP, x: Floats, tol: float) -> bool:
@@ -119,7 +126,7 @@ def unbounded_ray(qp: QP, x: Floats, direction: Floats) -> Ray:
     """Join an x that `is_feasible` and an `improving_direction` into a proof."""
     names = tuple(
         f"{qp.names.variable(j)} {'rises' if direction[j] > 0 else 'falls'}"
-        for j in _by_size(direction)
+        for j in np.argsort(-abs(direction), kind="stable")[: np.count_nonzero(direction)]
     )
     return Ray(Status.UNBOUNDED, Point(x).with_zeros(qp), direction / largest(direction), names)
 
@@ -161,18 +168,3 @@ def _without_rounding(matrix: Matrix, vector: Floats) -> Floats:
 
 def _is_negative(terms: Floats) -> bool:
     return bool(np.isfinite(terms).all() and terms.sum() < -_LEAST_MARGIN * abs(terms).sum())
-
-
-def _by_size(values: Floats) -> list[int]:
-    return np.argsort(-abs(values), kind="stable")[: np.count_nonzero(values)].tolist()
-
-
-def _conflict(qp: QP, row_weights: Floats, z_box: Floats) -> tuple[str, ...]:
-    rows = [qp.name_of(i) for i in _by_size(row_weights)]
-    bounds = [
-        f"{qp.names.variable(j)} <= {qp.ub[j]:g}"
-        if z_box[j] > 0
-        else f"{qp.names.variable(j)} >= {qp.lb[j]:g}"
-        for j in _by_size(z_box)
-    ]
-    return (*rows, *bounds)

@@ -14,9 +14,9 @@ _MOSTLY_ZERO = 0.1  # Matrices with a larger share of nonzeros are dense, howeve
 # What PIQP does in a second on one core: operations of a sparse and of a dense factorisation, and
 # entries in the products of the rest of an iteration.
 _SPARSE_OPERATIONS, _DENSE_OPERATIONS, _ENTRIES = 3e9, 4e10, 3e7
-# Supernodes pay once the factor's typical column is this long. They gain 5 to 10 times at 1,200,
-# and lose at 200.
-_LONG_COLUMN = 500
+# Supernodes pay once the factor's typical column is this long. They gain five times at 1,200, and
+# lose below 200.
+_LONG_COLUMN = 220
 
 
 class Structure(NamedTuple):
