@@ -3,6 +3,7 @@
 It writes the folder fista-results, and fista-figure.pdf.
 """
 
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -26,8 +27,9 @@ def main():
     problem = qpsvm.Problem(X, y, C=1, kernel=qpsvm.RBF())
 
     # 1. The draft converges and claims success. The certificate names the condition that it breaks.
-    (entry,) = qpsvm.compare(problem, [FirstDraft()]).entries
-    print(f"1. {entry.solution.unpolished.certificate}")
+    with warnings.catch_warnings(action="ignore", category=qpsvm.NotOptimalWarning):
+        draft = qpsvm.solve(problem, FirstDraft(), polish=False)
+    print(f"1. {draft.certificate}")
 
     # 2. With the right projection, the solver passes the conformance test, and its own answer
     # agrees with those of other solvers.

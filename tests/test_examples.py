@@ -35,7 +35,7 @@ def test_textbook(run_example):
 
 def test_new_solver(run_example, capsys):
     run_example("new_solver.py")
-    assert re.search(r"1\. NOT optimal.*equality", capsys.readouterr().out)
+    assert re.search(r"1\. NOT optimal.*balance", capsys.readouterr().out)
     summary = pd.read_csv("fista-results/summary.csv").set_index("backend")
     assert summary.solved["fista"] == 3
     assert Path("fista-figure.pdf").exists()

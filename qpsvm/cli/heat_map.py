@@ -45,10 +45,10 @@ def draw_heat_map(scores: GridScores, path: Path, source: str) -> None:
     axes = figure.subplots()
     merit = -table if scores.lower_is_better else table
     low, high = np.nanquantile(merit, [1 - _SHARE_COLOURED, 1])
-    image = axes.imshow(merit, cmap="Blues", vmin=low, vmax=high, origin="lower", aspect="auto")
+    axes.imshow(merit, cmap="Blues", vmin=low, vmax=high, origin="lower", aspect="auto")
     for (row, column), value in np.ndenumerate(table):
-        colour = "white" if image.norm(merit[row, column]) > 0.6 else "black"
-        text = "failed" if np.isnan(value) else f"{value:#.4g}"
+        is_dark = merit[row, column] > (low + high) / 2
+        colour, text = "white" if is_dark else "black", _score_text(value)
         axes.text(column, row, text, color=colour, ha="center", va="center", fontsize=9)
     column, row = [*(best[axis] for axis in drawn), 0][:2]
     outline = Rectangle((column - 0.5, row - 0.5), 1, 1, fill=False, color="darkorange", lw=3)
@@ -66,6 +66,12 @@ def draw_heat_map(scores: GridScores, path: Path, source: str) -> None:
         figure.savefig(
             file, format=path.suffix[1:].lower(), dpi=150, metadata={"Creator": _CREATOR}
         )
+
+
+def _score_text(value: float) -> str:
+    if np.isnan(value):
+        return "failed"
+    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e7 else f"{value:#.4g}"
 
 
 def _short(value: Any) -> str:

@@ -31,13 +31,9 @@ def predict(model_path: str, data: str, settings: Settings, out: str | None, as_
 
     What was read, and the score if DATA has labels, go to standard error.
     """
-    from qpsvm.models.libsvm_model import is_libsvm_model, read_libsvm_model
     from qpsvm.models.model_file import load_model
 
-    if is_libsvm_model(model_path):
-        model = read_libsvm_model(model_path, settings["first_index"])
-    else:
-        model = load_model(model_path)
+    model = load_model(model_path)
     if out:
         check_destination(out, sources=[model_path, data])
         check_replaceable(out, "a file of predictions from qpsvm", _holds_predictions)

@@ -68,7 +68,7 @@ class Setting:
 def _is_number(value: Any) -> bool:
     if isinstance(value, bool) or not isinstance(value, Real):
         return False
-    return isinstance(value, float) or abs(value) < 1e308  # float() overflows on a longer integer.
+    return not isinstance(value, int) or abs(value) < 1e308  # float() overflows on a longer one.
 
 
 def _number(description: str, holds: Callable[[float], bool]) -> Values:

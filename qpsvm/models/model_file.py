@@ -123,13 +123,14 @@ def _model_with(rule: DecisionRule, header: Mapping[str, Any], arrays: Mapping[s
         residuals={name: _number(value) for name, value in stored["residuals"].items()},
         **{name: _number(stored[name]) for name in ("gap", "primal", "dual", "tol")},
     )
+    fields = {name: header[name] for name in _PLAIN_FIELDS}
+    fields |= {name: arrays.get(name) for name in _ARRAY_FIELDS}
     return Model(
         rule=rule,
         schema=Schema.from_dict(header["schema"]),
         scaling=Scaling(header["scale"], *(arrays.get(f"scaling_{n}") for n in _SCALING_ARRAYS)),
         certificate=certificate,
-        **{name: header[name] for name in _PLAIN_FIELDS},
-        **{name: arrays.get(name) for name in _ARRAY_FIELDS},
+        **fields,
     )
 
 
