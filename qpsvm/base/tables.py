@@ -15,7 +15,10 @@ TEXT_WIDTH = 100
 
 @dataclass(frozen=True)
 class Text:
-    """A paragraph or a table's cell, with the tone that decides its colour."""
+    """A paragraph or a table's cell, with the tone that decides its colour.
+
+    A line break in a cell marks a place where a narrow page may break it.
+    """
 
     words: str
     tone: Tone = ""
@@ -58,7 +61,7 @@ class Table:
         import rich.text
 
         def plain(words: str, style: str = "") -> rich.text.Text:
-            encoded = printable(words).encode(encoding, "backslashreplace")
+            encoded = printable(words.replace("\n", " ")).encode(encoding, "backslashreplace")
             return rich.text.Text(encoded.decode(encoding), style)
 
         # A narrow terminal gets one space between columns instead of two.

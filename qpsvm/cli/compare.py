@@ -1,13 +1,20 @@
 """`qpsvm compare`: `qpsvm run` with a built-in experiment."""
 
+from __future__ import annotations
+
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from qpsvm.cli.options import json_option, problem_options
+from qpsvm.cli.options import json_option, problem_options, tol_option
 from qpsvm.cli.printing import CHECK_FAILED, stop
-from qpsvm.cli.run import conduct, out_option
+from qpsvm.cli.run import out_option, run_and_print
 from qpsvm.data.settings import Settings
+
+if TYPE_CHECKING:
+    from qpsvm.report.blocks import Block
+    from qpsvm.report.results import Findings
 
 
 @click.command()
@@ -16,39 +23,53 @@ from qpsvm.data.settings import Settings
 @click.option(
     "--backends",
     metavar="A,B",
-    help="Names from `qpsvm backends`.  [default: cvxpy-primal,cvxopt-dual,slsqp-dual,smo]",
+    help="Names from `qpsvm backends`, or FILE.py:CLASS.  [default: cvxpy-primal,cvxopt-dual,"
+    "slsqp-dual,smo; for a QP piqp,clarabel,highs,daqp]",
 )
+@tol_option
 @click.option("--time-limit", type=float, metavar="S", help="For one solve.  [default: 300]")
+@click.option("--presolve", is_flag=True, help="Centre and rescale the problem for each backend.")
+@click.option("--polish", is_flag=True, help="Polish each backend's answer.")
 @out_option
 @json_option
 def compare(
     data: str | None,
     settings: Settings,
     backends: str | None,
+    tol: float,
     time_limit: float | None,
+    presolve: bool,
+    polish: bool,
     out: Path | None,
     as_json: bool,
 ) -> None:
     """Solve one problem with several backends, and check that they agree.
 
-    DATA is a file or the word spambase. Without it, the standard comparison runs on standardised
-    subsets of Spambase: a hard margin, a soft margin, an RBF and a polynomial kernel. Options
-    override its settings. A backend is skipped above its practical size.
+    DATA is a data file, a QP file or the word spambase. Without it, the standard comparison runs
+    on standardised subsets of Spambase: a hard margin, a soft margin, an RBF and a polynomial
+    kernel. Options override its settings. A backend is skipped above its practical size.
 
-    The differences are those of the backends' own answers, before polishing: relative for the
-    objective, w and alpha, and in margin units for b and the decision values.
+    Each backend gets the problem as it was stated, and its status is that of its own answer.
     """
-    from qpsvm.report.tables import one_problem
-    from qpsvm.runner.plan import Plan
-    from qpsvm.runner.standard import comparison
+    from qpsvm.runner.standard import comparison_plan
 
-    names = None if backends is None else backends.replace(",", " ").split()
-    experiment = comparison(data, settings.given, backends=names, time_limit=time_limit)
-    results = conduct(
-        Plan("compare", experiment, [Path()]),
-        out,
-        as_json,
-        lambda found: [block for one in found.problems for block in one_problem(found, one)],
+    plan = comparison_plan(
+        data,
+        settings.given,
+        tol,
+        backends=None if backends is None else backends.replace(",", " ").split(),
+        time_limit=time_limit,
+        presolve=presolve,
+        polish=polish,
     )
-    if not results.agree:
+    if not run_and_print(plan, out, as_json, _tables).agree:
         stop(CHECK_FAILED)
+
+
+def _tables(findings: Findings) -> list[Block]:
+    from qpsvm.base.tables import Text
+    from qpsvm.report.sentences import key_to_comparison
+    from qpsvm.report.tables import one_problem
+
+    blocks = [block for problem in findings.problems for block in one_problem(findings, problem)]
+    return [*blocks, Text(""), *key_to_comparison(findings)]

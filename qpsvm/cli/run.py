@@ -1,10 +1,10 @@
-"""`qpsvm run`, and the steps that `qpsvm compare` shares with it."""
+"""`qpsvm run`, and the printing that `qpsvm compare` shares with it."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -13,8 +13,9 @@ from qpsvm.cli.printing import CHECK_FAILED, print_json, say, stop
 
 if TYPE_CHECKING:
     from qpsvm.report.blocks import Block
+    from qpsvm.report.results import Findings
+    from qpsvm.runner.execution import Execution
     from qpsvm.runner.plan import Plan
-    from qpsvm.runner.results import Results
 
 out_option = click.option(
     "--out",
@@ -49,77 +50,65 @@ def run(
     """
     if jobs and scheduler:
         raise click.UsageError("Give --jobs or --scheduler. A cluster's workers set its jobs.")
-    from qpsvm.report import tables
-    from qpsvm.report.blocks import Text
-    from qpsvm.report.verdict import findings
-    from qpsvm.runner.experiment import read_experiment
-    from qpsvm.runner.plan import Plan
+    from qpsvm.runner.api import plan_for
 
-    def summary(results: Results) -> list[Block]:
-        return [tables.claims(results), tables.ranks(results), Text(""), *findings(results)]
-
-    folders = [*filter(None, [data_dir]), experiment.parent, Path()]
-    plan = Plan(experiment.stem, read_experiment(experiment), folders)
-    if not conduct(plan, out, as_json, summary, jobs or 1, scheduler).passed:
+    plan = plan_for(experiment, data_dir)
+    if not run_and_print(plan, out, as_json, _summary, jobs or 1, scheduler).passed:
         stop(CHECK_FAILED)
 
 
-def conduct(
+def _summary(findings: Findings) -> list[Block]:
+    from qpsvm.base.tables import Text
+    from qpsvm.report.accuracy import accuracy_table
+    from qpsvm.report.sentences import overview
+
+    return [accuracy_table(findings.summary), Text(""), *overview(findings)]
+
+
+def run_and_print(
     plan: Plan,
     out: Path | None,
     as_json: bool,
-    summary: Callable[[Results], list[Block]],
+    summary: Callable[[Findings], list[Block]],
     jobs: int = 1,
     scheduler: str | None = None,
-) -> Results:
-    """Solve what is not stored yet, write the results, and print them with the verdict last."""
-    from qpsvm.report import terminal
-    from qpsvm.report.blocks import Text
-    from qpsvm.report.files import write_results
-    from qpsvm.report.verdict import verdict
-    from qpsvm.runner.folder import OUTPUTS, open_folder
-    from qpsvm.runner.placement import place
-    from qpsvm.runner.results import collect
-    from qpsvm.runner.schedule import Schedule
+) -> Findings:
+    """Carry out the plan, and print its results with the verdict last."""
+    from qpsvm.base.tables import Text
+    from qpsvm.report import layout, terminal
+    from qpsvm.report.sentences import verdict
+    from qpsvm.runner.execution import execute
 
-    for source in plan.sources.values():
-        say(source.dataset.describe(), err=as_json)
-    try:
-        with open_folder(out) as folder:
-            with place(jobs, scheduler) as placement, terminal.progress() as show:
-                schedule = Schedule(plan, folder.store, placement)
-                schedule.check_options()
-                moved_to = folder.claim(plan.name, schedule.digest, plan.experiment.model_dump())
-                if moved_to:
-                    say(f"The folder's earlier results are now in {moved_to}.", err=as_json)
-                schedule.carry_out(show)
-            results = collect(schedule)
-            write_results(results, folder.path)
-    except KeyboardInterrupt:
-        raise KeyboardInterrupt(
-            "What had finished is stored; the same command carries on."
-        ) from None
-    closing = verdict(results)
+    for description in plan.descriptions():
+        say(description, err=as_json)
+    with terminal.progress() as show_progress:
+        done = execute(plan, out, jobs, scheduler, show_progress)
+    findings, closing = done.findings, verdict(done.findings)
+    if done.moved_to:
+        say(f"What the folder held before is now in {done.moved_to}.", err=as_json)
     if as_json:
-        problems = [
-            {"problem": p.number, **p.case.columns, "agree": p.agree, "verdict": p.verdict}
-            for p in results.problems
-        ]
-        print_json(
-            {
-                "agree": results.agree,
-                "verdict": closing.words,
-                "out": folder.path,
-                "solved": schedule.solved,
-                "reused": schedule.reused,
-                "problems": problems,
-                "runs": results.runs.to_dict("records"),
-                "agreement": results.pairs.to_dict("records"),
-            }
-        )
-    else:
-        terminal.show(summary(results))
-        say(f"\nSolves: {schedule.solved:,} new, {schedule.reused:,} reused from an earlier run.")
-        say(f"In {folder.path}: {', '.join(OUTPUTS[:-1])}\n")
-        terminal.show([Text(f"Verdict: {closing.words}", closing.tone)])
-    return results
+        print_json(_document(done, closing.words))
+        return findings
+    terminal.show(summary(findings))
+    say(f"\nSolves: {done.solved:,} new, {done.reused:,} reused from an earlier run.")
+    say(f"The report is {findings.folder / layout.HTML}, and the tables are beside it.\n")
+    terminal.show([Text(f"Verdict: {closing.words}", closing.tone)])
+    return findings
+
+
+def _document(done: Execution, verdict: str) -> dict[str, Any]:
+    findings = done.findings
+    return {
+        "agree": findings.agree,
+        "verdict": verdict,
+        "out": findings.folder,
+        "solved": done.solved,
+        "reused": done.reused,
+        "problems": [
+            {"problem": one.number, **one.columns, "agree": one.agree, "verdict": one.verdict}
+            for one in findings.problems
+        ],
+        "summary": findings.summary.to_dict("records"),
+        "runs": findings.runs.to_dict("records"),
+        "agreement": findings.agreement.to_dict("records"),
+    }

@@ -8,77 +8,164 @@ from typing import Any
 from qpsvm.base.errors import InputError
 from qpsvm.base.inputs import as_tolerance
 from qpsvm.certificate.status import Status
-from qpsvm.comparison.entry import Entry
-from qpsvm.comparison.pairs import Difference, Pair, Verdict
-from qpsvm.comparison.results import Agreement
+from qpsvm.comparison.checking import (
+    AnyCertificate,
+    AnyProblem,
+    after_polishing,
+    check,
+    check_foreign,
+    largest_error,
+    refutation,
+)
+from qpsvm.comparison.differences import Difference, Verdict
+from qpsvm.comparison.entry import NO_OPTIMUM, Entry
+from qpsvm.comparison.qp_pairs import QPPair
+from qpsvm.comparison.results import Agreement, no_optimum
+from qpsvm.comparison.svm_pairs import SVMPair
 from qpsvm.machine.threads import serial_blas
-from qpsvm.svm.certificate import SVMCertificate
-from qpsvm.svm.classification import Problem
-from qpsvm.svm.verification import verify
+from qpsvm.qp.problem import QP
+from qpsvm.solving.pipeline import as_problem
 
 
 def agreement(
-    problem: Problem, answers: Mapping[str, Any], tol: float = 1e-3, *, gap_tol: float = 1e-8
+    problem: Any, answers: Mapping[str, Any], tol: float | None = None, *, gap_tol: float = 1e-8
 ) -> Agreement:
-    """Compare answers in hand, pair by pair, as they were before polishing.
+    """Compare answers in hand, pair by pair, as they were before any polishing.
 
-    An answer is a `Solution`, an `Entry`, or a dict with alpha and optionally b and w. Two
-    answers agree within `tol`, and at least one must verify within `gap_tol`.
+    Parameters
+    ----------
+    problem : an SVM problem or a QP
+    answers : dict
+        From a name to a `Solution`, or to a dict. For an SVM the dict has `alpha`, and optionally
+        `b` and `w`. For a QP it has `x`, and optionally `y`, `z` and `z_box`.
+    tol : float, optional
+        Two answers agree within this. The default is 10 * sqrt(gap_tol).
+    gap_tol : float
+        The tolerance at which an answer verifies. At least one must.
+
+    Returns
+    -------
+    Agreement
+        With `agree`, `at_fault`, `verdict` and `to_frame()`.
+
+    Examples
+    --------
+    >>> import qpsvm
+    >>> qp = qpsvm.QP([[2.0]], [-4.0], ub=1)
+    >>> qpsvm.agreement(qp, {"right": {"x": [1.0]}, "wrong": {"x": [0.5]}}).at_fault
+    ('wrong',)
     """
     if not isinstance(answers, Mapping):
-        raise InputError("answers must be a dict from a name to each answer.")
-    judge = _Judge(problem, answers, as_tolerance(tol), as_tolerance(gap_tol))
+        raise InputError("`answers` must be a dict from a name to each answer.")
+    return judge(as_problem(problem), answers, tol, gap_tol, own_solves=False)
+
+
+def agreement_tolerance(tol: float | None, gap_tol: float) -> float:
+    """A gap of g leaves w free to about sqrt(g), and the other quantities ten times more."""
+    if tol is not None:
+        return as_tolerance(tol)
+    return float(f"{10 * math.sqrt(as_tolerance(gap_tol)):.1g}")
+
+
+def judge(
+    problem: AnyProblem,
+    answers: Mapping[str, Any],
+    tol: float | None,
+    gap_tol: float,
+    own_solves: bool = True,
+) -> Agreement:
+    """With `own_solves`, the arrays need no checks, and an answer may be polished for a proof."""
+    entries = {str(name): Entry.of(answer) for name, answer in answers.items()}
+    tol = agreement_tolerance(tol, gap_tol)
     with serial_blas():
-        pairs = combinations(judge.certificates, 2)
-        differences = [difference for pair in pairs for difference in judge.differences(*pair)]
-        proof = next(filter(None, map(judge.proof, judge.certificates)), "")
-    return Agreement(problem, judge.tol, judge.entries, judge.certificates, differences, proof)
+        panel = _Judge(problem, entries, tol, as_tolerance(gap_tol), own_solves)
+        answered = [name for name, entry in entries.items() if entry.answer is not None]
+        differences = [d for pair in combinations(answered, 2) for d in panel.differences(*pair)]
+        return Agreement(problem, tol, entries, panel.certificates, differences, panel.proof())
 
 
 class _Judge:
     def __init__(
-        self, problem: Problem, answers: Mapping[str, Any], tol: float, gap_tol: float
+        self,
+        problem: AnyProblem,
+        entries: dict[str, Entry],
+        tol: float,
+        gap_tol: float,
+        own_solves: bool,
     ) -> None:
-        self.problem, self.tol, self.gap_tol = problem, tol, gap_tol
-        self.entries = {str(name): Entry.of(answer) for name, answer in answers.items()}
-        self.certificates = {
-            name: self._verified(name, entry)
-            for name, entry in self.entries.items()
-            if entry.alpha is not None
-        }
-        self.infeasible = any(certificate.witness for certificate in self.certificates.values())
+        self.problem, self.entries, self.tol, self.gap_tol = problem, entries, tol, gap_tol
+        self.own_solves = own_solves
+        self.certificates: dict[str, AnyCertificate] = {}
+        self.refuted: Status | None = None  # infeasible or unbounded, if that is proved
+        for name, entry in entries.items():
+            try:
+                self._verify(name, entry)
+            except InputError as error:
+                message = f"The answer {name!r} does not fit this problem: {error}"
+                raise InputError(message) from None
 
-    def _verified(self, name: str, entry: Entry) -> SVMCertificate:
-        try:
-            return verify(self.problem, entry.alpha, entry.b, entry.w, self.gap_tol)
-        except InputError as error:
-            raise InputError(f"The answer {name!r} does not fit this problem: {error}") from None
+    def _verify(self, name: str, entry: Entry) -> None:
+        if entry.answer is None:
+            return
+        if entry.status not in NO_OPTIMUM:
+            verifier = check if self.own_solves else check_foreign
+            self.certificates[name] = verifier(self.problem, entry.answer, entry.tol or self.gap_tol)
+        elif not self.refuted:
+            self.refuted = refutation(self.problem, entry.answer, entry.status)
 
     def differences(self, first: str, second: str) -> list[Difference]:
         pair = first, second
-        if self.infeasible:
-            wrong, reason = Status.OPTIMAL, "it claims an optimum, but no hard margin exists"
-        else:
-            wrong, reason = Status.INFEASIBLE, "it claims that no hard margin exists, without proof"
-        blamed = [name for name in pair if self.entries[name].status == wrong]
-        if blamed:
-            return [Difference(*pair, "objective", math.inf, Verdict.DISAGREE, reason, blamed[0])]
-        if self.infeasible:
-            return [Difference(*pair, "objective", 0.0, Verdict.AGREE, "no hard margin exists")]
-        answers = {name: self.certificates[name] for name in pair}
-        return Pair(self.problem, answers, self.tol).differences()
+        if not self.refuted and all(name in self.certificates for name in pair):
+            return self._compared({name: self.certificates[name] for name in pair})
+        faults = [
+            Difference(*pair, "objective", math.inf, Verdict.DISAGREE, reason, name)
+            for name in pair
+            if (reason := self._wrong_claim(self.entries[name]))
+        ]
+        if faults:
+            return faults
+        assert self.refuted
+        reason = no_optimum(self.problem, self.refuted)
+        return [Difference(*pair, "objective", 0.0, Verdict.AGREE, reason)]
 
-    def proof(self, name: str) -> str:
-        """Say what this answer proves about the problem, if anything."""
-        own, polished = self.certificates[name], self.entries[name].polished
-        if own.witness:
-            return f"the witness of {name} proves that no hard margin exists"
-        if own.ok:
-            return f"{name} is proved optimal, with a gap of {own.gap:.1e}"
-        if polished is None or not (refined := self._verified(name, polished)).ok:
+    def _wrong_claim(self, entry: Entry) -> str:
+        if not self.refuted:
+            if entry.status in NO_OPTIMUM:
+                return f"it claims that {no_optimum(self.problem, entry.status)}, without proof"
             return ""
-        # Polishing can mend a wrong answer, which would then vouch for others as wrong as itself.
-        moves = Pair(self.problem, {"own": own, "polished": refined}, self.tol).differences()
-        if any(move.verdict is Verdict.DISAGREE for move in moves):
-            return ""
-        return f"{name} matches its polished answer, proved optimal with a gap of {refined.gap:.1e}"
+        if entry.claim == Status.OPTIMAL:
+            return f"it claims an optimum, but {no_optimum(self.problem, self.refuted)}"
+        return ""
+
+    def _compared(self, pair: Mapping[str, Any]) -> list[Difference]:
+        if isinstance(self.problem, QP):
+            return QPPair(self.problem, pair, self.tol).differences()
+        return SVMPair(self.problem, pair, self.tol).differences()
+
+    def proof(self) -> str:
+        """Say what the answers prove about the problem, if anything."""
+        if self.refuted:
+            return f"a verified witness proves that {no_optimum(self.problem, self.refuted)}"
+        best_first = sorted(self.certificates, key=lambda n: largest_error(self.certificates[n]))
+        for name in best_first:
+            if (own := self.certificates[name]).ok:
+                return f"{name} is proved optimal, with a gap of {own.gap:.1e}"
+        for name in best_first:
+            refined = self._polished(name, may_polish=self.own_solves and name == best_first[0])
+            if refined and refined.ok and self._matches(self.certificates[name], refined):
+                gap = f"{refined.gap:.1e}"
+                return f"{name} matches its polished answer, proved optimal with a gap of {gap}"
+        return ""
+
+    def _polished(self, name: str, may_polish: bool) -> AnyCertificate | None:
+        own = self.certificates[name]
+        if answer := self.entries[name].polished:
+            return check(self.problem, answer, self.gap_tol)
+        if may_polish and len(self.certificates) > 1 and largest_error(own) <= self.tol:
+            return after_polishing(self.problem, own)
+        return None
+
+    def _matches(self, own: AnyCertificate, refined: AnyCertificate) -> bool:
+        """Polishing can mend a wrong answer, which would then vouch for others as wrong."""
+        moves = self._compared({"own": own, "polished": refined})
+        return all(move.verdict is not Verdict.DISAGREE for move in moves)

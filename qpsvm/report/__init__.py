@@ -1,1 +1,1 @@
-"""What is made of an experiment's results: terminal tables, CSV files, Markdown and HTML."""
+"""An experiment's results as tables, and what is made of them: text, figures and files."""

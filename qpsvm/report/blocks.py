@@ -2,40 +2,26 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Any, TypeAlias
 
 import pandas as pd
 
-Tone: TypeAlias = Literal["", "good", "odd", "bad"]
+from qpsvm.base.tables import Table, Text
 
 
 @dataclass(frozen=True)
-class Text:
-    """A paragraph, or a table's cell."""
+class Picture:
+    """One panel. It has the width of a paper's column, and so of a phone."""
 
-    words: str
-    tone: Tone = ""
-
-
-class Table:
-    """The first `text_columns` are aligned left. A column with nothing in it is dropped."""
-
-    def __init__(
-        self, caption: str, header: list[str], rows: list[list[str | Text]], text_columns: int = 1
-    ) -> None:
-        cells = [[cell if isinstance(cell, Text) else Text(cell) for cell in row] for row in rows]
-        kept = [j for j in range(len(header)) if any(row[j].words for row in cells)]
-        self.caption = caption
-        self.header = [header[j] for j in kept]
-        self.rows = [[row[j] for j in kept] for row in cells]
-        self.text_columns = sum(j < text_columns for j in kept)
+    name: str
+    svg: bytes
+    pdf: bytes
 
 
 @dataclass(frozen=True)
 class Figure:
-    name: str
     caption: str
-    svg: bytes
+    pictures: list[Picture]
 
 
 Block: TypeAlias = Text | Table | Figure
@@ -52,9 +38,16 @@ def number(value: Any, form: str) -> str:
     return "" if pd.isna(value) else format(value, form)
 
 
+def tolerance(value: float) -> str:
+    """As in 1e-3 or 2.5e-8."""
+    digits, exponent = f"{value:.3e}".split("e")
+    return f"{float(digits):g}e{int(exponent)}"
+
+
 def duration(seconds: float) -> str:
+    """With three significant digits."""
     if math.isnan(seconds):
         return ""
-    if seconds < 0.9995:
-        return f"{1000 * seconds:.{2 if seconds < 0.01 else 1 if seconds < 0.1 else 0}f} ms"
-    return f"{seconds:,.{2 if seconds < 10 else 1}f} s"
+    value, unit = (1000 * seconds, "ms") if seconds < 0.9995 else (seconds, "s")
+    decimals = 2 if value < 9.995 else 1 if value < 99.95 else 0
+    return f"{value:,.{decimals}f} {unit}"

@@ -1,36 +1,57 @@
-"""Write the two tables and the two reports."""
+"""The content of each file of results. The same findings always give the same bytes."""
 
 import base64
-from pathlib import Path
+import re
 
 import jinja2
+import pandas as pd
 
-from qpsvm.base.storage import atomic_write
+from qpsvm.base.tables import Table
 from qpsvm.base.text import csv_cell
-from qpsvm.report import markdown
+from qpsvm.report import layout, markdown
 from qpsvm.report.blocks import Figure, Section
+from qpsvm.report.results import Findings
 from qpsvm.report.sections import sections
-from qpsvm.runner.folder import AGREEMENT, FIGURES, HTML, MARKDOWN, RUNS
-from qpsvm.runner.results import Results
+
+_MOST_LATEX_ROWS = 60  # A longer table would not fit on a page.
 
 
-def write_results(results: Results, folder: Path) -> None:
-    for name, frame in (RUNS, results.runs), (AGREEMENT, results.pairs):
-        words = frame.select_dtypes(exclude=["number", "bool"])
-        with atomic_write(folder / name) as file:
-            frame.assign(**words.map(csv_cell)).to_csv(file, index=False, lineterminator="\n")
-    title, parts = f"qpsvm: {results.plan.name}", sections(results)
-    files = {MARKDOWN: markdown.render(title, parts).encode(), HTML: _html(title, parts).encode()}
+def render_files(findings: Findings) -> dict[str, bytes]:
+    """From each path within the output folder to its content."""
+    title, question = f"qpsvm: {findings.name}", findings.set_up.options["description"].strip()
+    parts = sections(findings)
+    texts = {
+        layout.RUNS: _csv(findings.runs),
+        layout.SUMMARY: _csv(findings.summary),
+        layout.AGREEMENT: _csv(findings.agreement),
+        layout.TRACES: _csv(findings.traces),
+        layout.MARKDOWN: markdown.render(title, question, parts),
+        layout.HTML: _html(title, question, parts),
+    }
+    pictures = {}
     for block in (block for part in parts for block in part.blocks):
         if isinstance(block, Figure):
-            files[f"{FIGURES}/{block.name}.svg"] = block.svg
-    for name, content in files.items():
-        with atomic_write(folder / name, "wb") as file:
-            file.write(content)
+            for one in block.pictures:
+                pictures[f"{layout.FIGURES}/{one.name}.svg"] = one.svg
+                pictures[f"{layout.FIGURES}/{one.name}.pdf"] = one.pdf
+        elif isinstance(block, Table) and len(block.rows) <= _MOST_LATEX_ROWS:
+            texts[f"{layout.TABLES}/{_file_name(block.caption)}.tex"] = block.to_latex()
+    return {name: text.encode(errors="backslashreplace") for name, text in texts.items()} | pictures
 
 
-def _html(title: str, parts: list[Section]) -> str:
+def _file_name(caption: str) -> str:
+    words = re.findall(r"[a-z]+", caption.lower().replace("α", "alpha").replace("'", ""))
+    return "-".join(words)
+
+
+def _csv(frame: pd.DataFrame) -> str:
+    words = frame.select_dtypes(exclude=["number", "bool"])
+    return frame.assign(**words.map(csv_cell)).to_csv(index=False, lineterminator="\n")
+
+
+def _html(title: str, question: str, parts: list[Section]) -> str:
     loader = jinja2.PackageLoader(__package__, ".")
     templates = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True)
     templates.filters["base64"] = lambda content: base64.b64encode(content).decode()
-    return templates.get_template("report.html.jinja").render(title=title, sections=parts)
+    template = templates.get_template("report.html.jinja")
+    return template.render(title=title, question=question, sections=parts)

@@ -1,180 +1,202 @@
-"""What the report says, in order. Each section defines its own figures."""
+"""What the report says, in order: the answer to its question first, and then the details."""
 
 from collections.abc import Callable
 from functools import partial
 
-from qpsvm.report import plots, settings, tables
-from qpsvm.report.blocks import Block, Section, Table, Text
-from qpsvm.report.statistics import FAR, SHIFT, solved
-from qpsvm.report.verdict import findings, verdict
-from qpsvm.runner.results import Results
+from qpsvm.base.tables import Table, Text
+from qpsvm.report import naming, plots, tables
+from qpsvm.report.accuracy import accuracy_table
+from qpsvm.report.blocks import Block, Figure, Section
+from qpsvm.report.drawing import Panel, picture
+from qpsvm.report.results import Findings
+from qpsvm.report.sentences import overview, verdict
+from qpsvm.report.statistics import SHIFT
 
-_BY_SETTING = "setting: the median and the range over the seeds and any setting that is not named."
+_MEDIAN_AND_RANGE = "A marker is the median, and its bar the range over what is not named."
+_FIGURES: dict[str, tuple[Callable[[Findings], list[Panel]], str]] = {
+    "profile": (
+        plots.profiles,
+        "The share of its problems that a backend solves within a given multiple of the quickest "
+        "time (a Dolan-Moré profile). Higher is better.",
+    ),
+    "gap": (
+        plots.curves,
+        "The verified gap against time; dashes mark the tolerance. Each marker is a solve at one "
+        "of the backend's own settings, and one that a quicker solve beats is left out. A line "
+        "without markers follows the progress of one extra solve.",
+    ),
+    "time": (plots.times, f"The time on solved problems. {_MEDIAN_AND_RANGE}"),
+    "memory": (
+        partial(plots.against_rows, column="peak_mb", unit="peak MB"),
+        f"The peak memory on solved problems. {_MEDIAN_AND_RANGE}",
+    ),
+    "own-gaps": (
+        plots.own_gaps,
+        f"The gap of each backend's own answer. {_MEDIAN_AND_RANGE} Gaps are drawn between "
+        f"{plots.FLOOR:g} and {plots.CEILING:g}.",
+    ),
+    "margins": (
+        plots.margins,
+        "Each row's decision value at the optimum, by class; dashes are the margins. Values beyond "
+        "±3 stand at the edge, and a large problem shows a sample of its rows.",
+    ),
+    "penalty": (plots.against_C, "The optimum against C, as medians over the seeds."),
+}
+_FEWEST_FOR_A_PROFILE = 10  # problems
 
 
-def sections(results: Results) -> list[Section]:
-    parts: dict[str, Callable[[Results], list[Block]]] = {
-        "Verdict": _verdict,
-        "Agreement": _agreement,
-        "KKT residuals": _residuals,
-        "Claimed and verified": _claims,
-        "Time and memory": _time,
-        "Gap against time": _traces,
-        "Rows and margins": _rows,
-        "Every run": lambda results: [tables.times(results)],
-        "Set-up": _set_up,
+def sections(findings: Findings) -> list[Section]:
+    figures = {name: _figure(name, findings) for name in _FIGURES}
+    first = figures.pop(_first_figure(findings, figures))
+
+    def shown(*names: str) -> list[Block]:
+        return [figures[name] for name in names if name in figures]
+
+    parts = {
+        "Findings": [*_findings(findings), first],
+        "Time and memory": _time(findings) + shown("gap", "profile", "time", "memory"),
+        "Claims": _claims(findings),
+        "Agreement": _agreement(findings),
+        "Residuals": _residuals(findings) + shown("own-gaps"),
+        "Optima": shown("penalty", "margins") + _optima(findings),
+        "Every run": [tables.times(findings)],
+        "Set-up": _set_up(findings),
     }
+    kept = {title: list(filter(_has_content, blocks)) for title, blocks in parts.items()}
+    return [Section(title, blocks) for title, blocks in kept.items() if blocks]
+
+
+def _has_content(block: Block) -> bool:
+    if isinstance(block, Table):
+        return bool(block.rows)
+    return bool(block.pictures if isinstance(block, Figure) else block.words)
+
+
+def _figure(name: str, findings: Findings) -> Figure:
+    plot, caption = _FIGURES[name]
+    panels = enumerate(plot(findings), 1)
+    return Figure(caption, [picture(f"{name}-{index}", panel) for index, panel in panels])
+
+
+def _first_figure(findings: Findings, figures: dict[str, Figure]) -> str:
+    many = findings.tightest["problem"].nunique() >= _FEWEST_FOR_A_PROFILE
+    wishes = [findings.set_up.options["figure"], "profile" if many else "gap", "time"]
+    return next((name for name in wishes if name and figures[name].pictures), "own-gaps")
+
+
+def _findings(findings: Findings) -> list[Block]:
     return [
-        Section(title, [b for b in part(results) if not isinstance(b, Table) or b.rows])
-        for title, part in parts.items()
+        *overview(findings),
+        Text(verdict(findings).words),
+        accuracy_table(findings.summary),
+        Text(
+            "A problem is solved if the answer passes the verifier at that accuracy. The time is a "
+            "mean over the solved problems. A false claim is a report of success, or of "
+            "infeasibility, that the verifier rejects; red marks those that are far off."
+        ),
+        tables.separability(findings),
     ]
 
 
-def _verdict(results: Results) -> list[Block]:
-    description = results.plan.experiment.description.strip()
-    question = [Text(f"The experiment: {description}")] * bool(description)
-    return [verdict(results), *findings(results), *question]
-
-
-def _agreement(results: Results) -> list[Block]:
-    if results.pairs.empty:
-        return [Text("No problem has two answers to compare."), tables.objections(results)]
+def _time(findings: Findings) -> list[Block]:
+    method = "Each backend is asked once for each tolerance."
+    if findings.set_up.options["ladder"]:
+        method = (
+            "Each backend runs at a ladder of its own settings, from loose to tight, and is "
+            "credited with its quickest solve that verifies."
+        )
+    standard = findings.standard_summary
+    if set(standard["tol"]) <= set(findings.summary["tol"]):
+        standard = standard[:0]
     return [
         Text(
-            "Each pair's own answers, before polishing, over all problems. Differences in w and α "
-            "are relative, and those in b are in margin units. Up to "
-            f"{results.plan.experiment.agreement_tol:g} the pair agrees. ~3 means that on 3 "
-            "problems it differs by more, but only along the set of optima: the quantity is not "
-            "unique. !3 means that it disagrees on 3, and the answer with the larger gap is at "
-            "fault. agreement.csv has every difference and reason."
+            f"{method} Its time is that of building its input and solving, and of polishing where "
+            "that is on. Verifying, imports and compilation are left out. A mean is "
+            f"exp(mean(log(t + s))) - s with s = {1000 * SHIFT:g} ms. In the charged mean, an "
+            "unsolved problem counts as the time limit; it is set against the best times on the "
+            "same problems. From here on, whatever names no tolerance is at each problem's tightest."
         ),
-        *(tables.agreement_matrix(results, quantity) for quantity in ("w", "b", "alpha")),
-        tables.objections(results),
-    ]
-
-
-def _residuals(results: Results) -> list[Block]:
-    caption = "One dot for each run; dashes mark the tolerance. Zero is drawn at 1e-17."
-    answered = results.runs.dropna(subset="gap")
-    own_gaps = partial(plots.by_setting, answered, "unpolished_gap", "gap before polishing")
-    return [
+        accuracy_table(standard, "At the standard accuracies"),
+        tables.ranks(findings),
+        tables.phases(findings),
         Text(
-            "The verifier recomputes everything from the data and from α, w and b. The gap is "
-            "(P - D) / P, where P is the primal objective and D the dual. With margins m = y f(x) "
-            "and slacks ξ = max(0, 1 - m), the conditions are: box, 0 ≤ α ≤ C; balance, y·α = 0; "
-            "stationarity, w = Σ α y x; margin slackness, α (m - 1 + ξ) = 0; and bound slackness, "
-            "(C - α) ξ = 0, which for a hard margin is m ≥ 1. Each residual is relative. "
-            "Stationarity must hold to the square root of the tolerance, and the rest to the "
-            "tolerance. The final answer is the polished one, unless polishing is off."
-        ),
-        *plots.draw("residuals", caption, plots.residuals, results),
-        *plots.draw("own-gaps", f"Each backend's own gap, by {_BY_SETTING}", own_gaps, results),
-        tables.residuals(results),
-    ]
-
-
-def _claims(results: Results) -> list[Block]:
-    return [
-        Text(
-            "Claimed: the solver reported success. Verified: its own answer meets every condition "
-            "above. Rejected: claimed but not verified. Far off: rejected with a gap or a residual "
-            f"above {FAR:g}, or claimed where no hard margin exists. Not run: the verifier had "
-            "already proved that none exists, and the solver might never have returned."
-        ),
-        tables.claims(results),
-        tables.own_words(results),
-    ]
-
-
-def _costs(results: Results, name: str, column: str, unit: str) -> list[Block]:
-    """Against the rows for a problem that comes in several sizes, and otherwise by setting."""
-    series = results.runs["problem"].map(settings.names(results, without=["n", "seed"]))
-    grows = results.runs.groupby(series)["n"].transform("nunique") > 1
-    growing, single = (results.runs[solved(results.runs) & which] for which in (grows, ~grows))
-    return [
-        *plots.draw(
-            name,
-            f"{name.title()} against rows: the median and the range over solved problems.",
-            partial(plots.against_rows, growing, column, unit),
-            results,
-        ),
-        *plots.draw(
-            f"{name}-by-setting",
-            f"{name.title()} for solved problems, by {_BY_SETTING}",
-            partial(plots.by_setting, single, column, unit),
-            results,
-        ),
-    ]
-
-
-def _time(results: Results) -> list[Block]:
-    caption = (
-        "Dolan-Moré profile: the share of its problems that a backend solved "
-        "within a given multiple of the fastest time. Higher is better."
-    )
-    return [
-        Text(
-            "A run's time is the median, over its repeats, of building, solving, polishing and "
-            "verifying. Imports, compilation and a warm-up solve are left out. A problem counts as "
-            "solved only if the final answer is verified and the backend's own was not far off. "
-            f"The mean is exp(mean(log(t + s))) - s with s = {1000 * SHIFT:g} ms, where a problem "
-            "that is not solved is charged the time limit. It is set against the mean of the best "
-            "times on the same problems. Skipped runs, and problems that no backend solved, are "
-            "left out."
-        ),
-        tables.ranks(results),
-        *plots.draw("profile", caption, plots.profile, results),
-        *_costs(results, "time", "seconds", "seconds"),
-        *_costs(results, "memory", "peak_mb", "peak MB"),
-        Text(
-            "Spread is the range of a run's repeats over their median. Peak memory is the most "
+            "Spread is the range of a solve's repeats over their median. Peak memory is the most "
             "resident memory that the problem and its solve added to a warm worker."
         ),
-        tables.phases(results),
     ]
 
 
-def _traces(results: Results) -> list[Block]:
-    caption = (
-        "The verified gap of each solver's answer so far, from an extra solve that counts in no "
-        "other figure. The clock stops while the gap is measured. A solver that does not "
-        "report its progress has one point, at its own answer. A gap above 1,000 is drawn at 1,000."
-    )
-    figures = plots.draw("gap", caption, plots.traces, results)
-    return [*figures] or [Text("No solver's progress was recorded in this experiment.")]
-
-
-def _rows(results: Results) -> list[Block]:
-    margins = (
-        "Each row's decision value at the optimum, by class; dashes are the margins. Values beyond "
-        "±3 stand at the edge, and a large problem shows a sample of its rows."
-    )
+def _claims(findings: Findings) -> list[Block]:
     return [
         Text(
-            "Outside the margin α = 0, and on it 0 < α < C. With α = C a row is inside the margin, "
-            "on the separating plane, or misclassified. Support vectors have α > 0. Held-out "
-            "accuracy is measured on the rows that a subset leaves out."
+            "A claim is the solver's own report of success, infeasibility or unboundedness. It is "
+            "false if the solver was asked for this accuracy, or ran at its defaults, and its own "
+            "answer does not verify. It is far off if the answer fails even at ten times the "
+            "tolerance and at 1e-3, or if the solver is wrong about whether an optimum exists. A "
+            "solver that would never return is not run where no hard margin exists."
         ),
-        *plots.draw("margins", margins, plots.margins, results),
-        *plots.draw(
-            "penalty", "The optimum against C; medians over seeds.", plots.against_C, results
-        ),
-        tables.separability(results),
-        tables.optima(results),
+        tables.claims(findings),
+        tables.own_words(findings),
     ]
 
 
-def _set_up(results: Results) -> list[Block]:
-    experiment = results.plan.experiment
-    memory = f"{experiment.memory_limit:,g} MB" if experiment.memory_limit else "80% of free memory"
-    shared = ", ".join(f"{k} = {v}" for k, v in settings.fixed(results).items()) or "none"
+def _agreement(findings: Findings) -> list[Block]:
+    if findings.agreement.empty:
+        return [Text("No problem has two answers to compare."), tables.objections(findings)]
+    limits = sorted({problem.agreement_tol for problem in findings.problems if problem.tightest})
     return [
         Text(
-            f"Limits for one solve: {experiment.time_limit:g} s and {memory}. Repeats: "
-            f"{experiment.repeats}. Settings that do not vary: {shared}. runs.csv has every run, "
+            "Each pair's own answers, over all problems. Differences in b and in the decision "
+            "values are in units of the margin, or of the targets' spread, and the others are "
+            f"relative. A pair agrees up to {' or '.join(f'{limit:g}' for limit in limits)}. Beyond "
+            "that, ~3 means that on 3 problems it differs only along the set of optima, so the "
+            "quantity is not unique. ?3 means that both answers verify, so they are imprecise and "
+            "nobody is at fault. !3 means that the worse answer does not verify, and is at fault."
+        ),
+        *tables.agreement_matrices(findings),
+        tables.objections(findings),
+    ]
+
+
+def _residuals(findings: Findings) -> list[Block]:
+    text = "The verifier recomputes each condition from the problem and the backend's own answer."
+    if (findings.runs["type"] != "qp").any():
+        text += (
+            " For an SVM, the gap is the relative distance between the primal and the dual "
+            "objective. Box and balance say that α is feasible, stationarity that w is built from "
+            "α, and slackness that each row lies where its α demands. Stationarity must hold to "
+            "the square root of the tolerance, and the rest to the tolerance."
+        )
+    if (findings.runs["type"] == "qp").any():
+        text += (
+            " For a QP, each relative residual must be within the tolerance. The gap adds up what "
+            "the residuals change in the objective."
+        )
+    return [Text(text), tables.residuals(findings)]
+
+
+def _optima(findings: Findings) -> list[Block]:
+    optima = tables.optima(findings)
+    if not optima.rows or not findings.categories:
+        return [optima]
+    text = (
+        "The table counts the support vectors, and the rows by where they lie at the optimum. "
+        "Held-out scores are measured on the rows that a subset leaves out."
+    )
+    return [Text(text), optima]
+
+
+def _set_up(findings: Findings) -> list[Block]:
+    options = findings.set_up.options
+    memory = f"{options['memory_limit']:,g} MB" if options["memory_limit"] else "80% of free memory"
+    shared = ", ".join(f"{k} = {v}" for k, v in naming.fixed(findings).items()) or "none"
+    return [
+        Text(
+            f"Limits for one solve: {options['time_limit']:g} s and {memory}. Repeats: "
+            f"{options['repeats']}. Settings that do not vary: {shared}. runs.csv has every run, "
             "with the options that were in effect."
         ),
-        tables.backends(results),
-        tables.data(results),
-        tables.machines(results),
+        tables.backends(findings),
+        tables.data(findings),
+        tables.machines(findings),
     ]

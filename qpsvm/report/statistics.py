@@ -1,72 +1,82 @@
-"""Rankings. A time counts only where the verifier found the answer optimal."""
+"""Counts and rankings. A time counts only where the answer verifies; tolerances are not pooled."""
 
 import math
 
 import numpy as np
 import pandas as pd
 
-from qpsvm.certificate.status import Status
-from qpsvm.comparison.entry import SKIPPED
-
-SHIFT = 1e-3  # seconds
-FAR = 1e-3  # An answer with a larger gap or residual is wrong, and not merely imprecise.
-
-
-def _near(runs: pd.DataFrame) -> pd.Series:
-    return (runs["unpolished_gap"] <= FAR) & (runs["unpolished_kkt"] <= FAR)
+SHIFT = 1e-3  # seconds; it keeps differences of microseconds from deciding a mean
+STANDARD_ACCURACIES = 1e-3, 1e-6, 1e-9
+SUMMARY_COLUMNS = [
+    *("backend", "tol", "problems", "solved", "false_claims", "seconds", "far_off", "not_run"),
+    *("fastest", "seconds_when_solved", "relative", "presolve", "polish"),
+]
 
 
-def solved(runs: pd.DataFrame) -> pd.Series:
-    """Verified, and the backend's own work: polishing can mend even a wrong answer."""
-    own_work = (runs["unpolished_status"] == Status.OPTIMAL) | _near(runs)
-    return (runs["status"] == Status.OPTIMAL) & own_work
+def far_off_level(tol: float) -> float:
+    """A claimed answer that fails even at this tolerance is wrong, and not merely imprecise."""
+    return max(1e-3, min(10 * tol, math.sqrt(tol)))
 
 
 def verified_times(runs: pd.DataFrame) -> pd.DataFrame:
-    """Problems by backends: infinite where not solved, and NaN where the backend did not run.
-
-    A problem that no backend solved ranks nobody, and is left out.
-    """
-    ran = runs[runs["status"] != SKIPPED]
-    seconds = ran["seconds"].where(solved(ran), math.inf)
-    times = ran.assign(seconds=seconds).pivot(index="problem", columns="backend", values="seconds")
-    return times[np.isfinite(times.astype(float)).any(axis=1)].dropna(axis=1, how="all")
+    """Problems by backends: infinite where not solved, and NaN where the backend did not run."""
+    ran = runs[runs["ran"]]
+    seconds = ran["seconds"].astype(float).where(ran["solved"], math.inf)
+    return ran.assign(seconds=seconds).pivot(index="problem", columns="backend", values="seconds")
 
 
 def performance_ratios(times: pd.DataFrame) -> pd.DataFrame:
     """Dolan and Moré's ratio: each time over the best on its problem."""
-    return times.div(times.min(axis=1), axis=0)
+    best = times.min(axis=1)
+    return times.div(best.where(np.isfinite(best), 1.0), axis=0)
 
 
 def shifted_geometric_mean(seconds: pd.Series) -> float:
-    return float(np.exp(np.log(seconds + SHIFT).mean()) - SHIFT)
+    return float(np.exp(np.log(seconds.astype(float) + SHIFT).mean()) - SHIFT)
 
 
-def ranking(runs: pd.DataFrame, time_limit: float) -> pd.DataFrame:
-    """By backend, best first. A problem that it did not solve is charged the time limit."""
-    times = verified_times(runs)
-    best = times.min(axis=1)
-    charge = runs["seconds"].max() if math.isinf(time_limit) else time_limit
-    rows = {}
-    for backend in times:
-        own = times[backend].dropna()
-        charged = shifted_geometric_mean(own.replace(math.inf, charge))
-        rows[backend] = {
-            "problems": len(own),
-            "solved": int(np.isfinite(own).sum()),
-            "fastest": int((own == best[own.index]).sum()),
-            "mean_when_solved": shifted_geometric_mean(own[np.isfinite(own)]),
-            "mean": charged,
-            "relative": charged / shifted_geometric_mean(best[own.index]),
-        }
-    table = pd.DataFrame.from_dict(rows, orient="index")
-    return table.sort_values("relative") if rows else table
+def lead(times: pd.DataFrame, first: str, second: str) -> float:
+    """How many times sooner `first` is: a geometric mean over the problems that both solved."""
+    both = times[np.isfinite(times[[first, second]]).all(axis=1)]
+    return float(np.exp(np.log(both[second] / both[first]).mean()))
 
 
-def false_claims(runs: pd.DataFrame) -> pd.Series:
-    """The solver said that it had succeeded, and its own answer is not optimal."""
-    return runs["claims_success"] & (runs["unpolished_status"] != Status.OPTIMAL)
+def summarise(runs: pd.DataFrame, time_limit: float) -> pd.DataFrame:
+    """One row for each backend and tol, loosest first, and within a tol the best first.
+
+    In `seconds`, a problem that the backend did not solve is charged the time limit.
+    """
+    if math.isinf(time_limit):
+        time_limit = runs["seconds"].max()
+    runs = runs.assign(charged=runs["seconds"].where(runs["solved"], time_limit))
+    runs["best"] = runs["charged"].where(runs["ran"]).groupby(runs["problem"]).transform("min")
+    rows = [
+        {"backend": backend, "tol": tol} | _summary_of(group)
+        for (backend, tol), group in runs.groupby(["backend", "tol"], sort=False)
+    ]
+    summary = pd.DataFrame(rows, columns=SUMMARY_COLUMNS)
+    order = summary.sort_values(["tol", "relative"], ascending=[False, True], kind="stable")
+    return order.reset_index(drop=True)
 
 
-def far_off(runs: pd.DataFrame) -> pd.Series:
-    return false_claims(runs) & ~_near(runs)
+def _summary_of(group: pd.DataFrame) -> dict[str, object]:
+    ran, solved = group[group["ran"]], group[group["solved"]]
+    seconds = shifted_geometric_mean(ran["charged"])
+    return {
+        "problems": len(ran),
+        "solved": len(solved),
+        "false_claims": ran["false_claim"].sum(),
+        "seconds": rounded(seconds),
+        "far_off": ran["far_off"].sum(),
+        "not_run": len(group) - len(ran),
+        "fastest": (solved["charged"] == solved["best"]).sum(),
+        "seconds_when_solved": rounded(shifted_geometric_mean(solved["seconds"])),
+        "relative": rounded(seconds / shifted_geometric_mean(ran["best"])),
+        "presolve": group["presolve"].any(),
+        "polish": group["polish"].any(),
+    }
+
+
+def rounded(value: float) -> float:
+    """Five digits are more than a time or a residual can mean, and keep the files short."""
+    return float(f"{value:.5g}")

@@ -1,4 +1,4 @@
-"""The tables, for the terminal and the reports alike."""
+"""The detailed tables, for the terminal and the reports alike."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,246 +6,230 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from qpsvm.base.tables import Row, Table, Text
 from qpsvm.base.text import strict_json
 from qpsvm.certificate.status import Status
 from qpsvm.comparison import Verdict
-from qpsvm.comparison.entry import SKIPPED
-from qpsvm.comparison.pairs import by_pair
-from qpsvm.report import settings
-from qpsvm.report.blocks import Block, Table, Text, Tone, duration, number
-from qpsvm.report.statistics import false_claims, far_off, ranking, solved
-from qpsvm.runner.results import CATEGORIES, PHASES, RESIDUALS, Judgement, Results
-from qpsvm.runner.task import MEMORY_LIMIT, VERIFIED
+from qpsvm.comparison.differences import pairs_table
+from qpsvm.comparison.entry import NO_OPTIMUM, SKIPPED
+from qpsvm.report import naming
+from qpsvm.report.blocks import Block, duration, number, tolerance
+from qpsvm.report.results import Findings, Judgement
 
-_TONES: dict[Verdict, Tone] = dict(zip(Verdict, ("good", "odd", "bad"), strict=True))
 _NAMED_COLUMNS = 6  # A larger matrix numbers its columns.
+_PHASES = "build", "solve", "polish", "verify"
 
 
-def _status(status: str) -> Text:
-    return Text(status, "good" if status in VERIFIED else "odd" if status == SKIPPED else "bad")
+def _status(run: Any) -> Text:
+    if run.far_off:
+        return Text("false claim", "bad")
+    if not run.ran:
+        return Text(SKIPPED if run.status == SKIPPED else "not run")
+    if run.status in NO_OPTIMUM and not run.solved:
+        return Text("no verdict", "odd")  # The proof is the verifier's, and not the solver's.
+    return Text(run.status, "good" if run.solved else "odd")
 
 
 def _by_backend(
-    results: Results, runs: pd.DataFrame, cells: Callable[[pd.DataFrame], list[Any]]
-) -> list[list[str | Text]]:
+    findings: Findings, runs: pd.DataFrame, cells: Callable[[pd.DataFrame], list[Any]]
+) -> list[Row]:
     groups = dict(list(runs.groupby("backend")))
-    return [[name, *cells(groups[name])] for name in results.backends if name in groups]
+    return [[name, *cells(groups[name])] for name in findings.backends if name in groups]
 
 
-def one_problem(results: Results, problem: Judgement) -> list[Block]:
+def one_problem(findings: Findings, problem: Judgement) -> list[Block]:
     """Each backend's answer, each pair's differences, and the reasons for anything amiss."""
-    runs = results.runs[results.runs["problem"] == problem.number]
-    header = ["backend", "status", "time", "objective", "own gap", "polished", "KKT", "SVs"]
-    answers: list[list[str | Text]] = [
+    runs = findings.runs[findings.runs["problem"] == problem.number]
+    header = ["backend", "status", "time", "objective", "gap", "KKT", "SVs", "held out", "R²"]
+    answers: list[Row] = [
         [
-            *(run.backend, _status(run.status), duration(run.seconds)),
+            *(run.backend, _status(run), duration(run.seconds)),
             number(run.objective, ".10g"),
-            *(number(value, ".1e") for value in (run.unpolished_gap, run.gap, run.kkt)),
-            *(number(run.support_vectors, "d"), number(run.held_out_accuracy, ".1%")),
+            *(number(run.gap, ".1e"), number(run.kkt, ".1e"), number(run.support_vectors, "d")),
+            *(number(run.held_out_accuracy, ".1%"), number(run.held_out_r2, ".3f")),
         ]
         for run in runs.itertuples()
     ]
-    blocks: list[Block] = [Table(str(problem.case), [*header, "held out"], answers, 2)]
-    if pairs := by_pair(problem.differences):
-        rows: list[list[str | Text]] = []
-        for pair, found in pairs.items():
-            worst = Verdict.worst(d.verdict for d in found)
-            cells = [Text(d.cell, _TONES[d.verdict]) for d in found]
-            rows.append([pair, Text(worst, _TONES[worst]), *cells])
-        quantities = [d.quantity for d in max(pairs.values(), key=len)]
-        width = 2 + len(quantities)  # A pair with an infeasible answer has only its objective.
-        rows = [row + [""] * (width - len(row)) for row in rows]
-        blocks.append(Table("", ["pair", "verdict", *quantities], rows, 2))
-    infeasible = runs["status"] == Status.INFEASIBLE
-    notes = [f"{run.backend}: {run.reason}" for run in runs[~infeasible].itertuples() if run.reason]
-    notes += [*runs["reason"][infeasible][:1], *(d.note for d in problem.differences if d.note)]
+    title = naming.problem_title(problem.columns)
+    blocks: list[Block] = [Table(title, header, answers, 2), pairs_table(problem.differences)]
+    refuted = runs["status"].isin(NO_OPTIMUM)
+    unexplained = runs[~refuted & (runs["status"] != Status.INACCURATE)]
+    notes = [f"{run.backend}: {run.reason}" for run in unexplained.itertuples() if run.reason]
+    notes += [*runs["reason"][refuted][:1], *(d.note for d in problem.differences if d.note)]
     return blocks + [Text(note) for note in dict.fromkeys(notes)]
 
 
-def objections(results: Results) -> Table:
-    rows: list[list[str | Text]] = [
-        [str(problem.number), str(problem.case), problem.verdict.removeprefix("No agreement: ")]
-        for problem in results.problems
-        if not problem.agree and not problem.alone
+def ranks(findings: Findings) -> Table:
+    rows: list[Row] = [
+        [
+            *(tolerance(row.tol), row.backend, f"{row.solved} of {row.problems}", str(row.fastest)),
+            *(duration(row.seconds_when_solved), duration(row.seconds), f"{row.relative:,.1f}×"),
+        ]
+        for row in findings.summary.query("problems > 0").itertuples()
+    ]
+    header = ["tol", "backend", "solved", "quickest", "when solved", "charged", "against the best"]
+    return Table("Mean time", header, rows, 2)
+
+
+def phases(findings: Findings) -> Table:
+    def cells(runs: pd.DataFrame) -> list[str]:
+        repeated = runs[runs["repeats"] > 1]
+        spread = (repeated["seconds_max"] - repeated["seconds_min"]) / repeated["seconds"]
+        medians = [runs[f"{phase}_seconds"].median() for phase in _PHASES]
+        times = [duration(seconds) if seconds else "" for seconds in medians]
+        return [*times, number(spread.median(), ".0%"), f"{runs['peak_mb'].median():,.1f}"]
+
+    timed = findings.tightest[findings.tightest["ran"]].dropna(subset="solve_seconds")
+    header = ["backend", *_PHASES, "spread", "peak MB"]
+    return Table("Medians of each step", header, _by_backend(findings, timed, cells))
+
+
+def claims(findings: Findings) -> Table:
+    rows: list[Row] = []
+    statuses = [str(status) for status in findings.runs["status"].unique()]
+    for (tol, backend), runs in findings.runs.groupby(["tol", "backend"], sort=False):
+        false, far = runs["false_claim"].sum(), runs["far_off"].sum()
+        rows.append(
+            [
+                *(tolerance(tol), backend, str((runs["claim"] != "").sum())),
+                *(Text(str(false), "odd" if false else ""), Text(str(far), "bad" if far else "")),
+                *(str((runs["status"] == status).sum()) for status in statuses),
+            ]
+        )
+    rows.sort(key=lambda row: -float(str(row[0])))
+    header = ["tol", "backend", "claims", "false", "far off"]
+    return Table("Claims and statuses", header + [s.replace("_", " ") for s in statuses], rows, 2)
+
+
+def own_words(findings: Findings) -> Table:
+    runs = findings.tightest[findings.tightest["solver_status"] != ""]
+    counts = runs.groupby(["backend", "solver_status", "unpolished_status"]).size()
+    rows: list[Row] = [[*words, f"{times:,}"] for words, times in counts.items()]
+    header = ["backend", "the solver said", "the verifier said", "runs"]
+    return Table("Each solver's own words", header, rows, 3)
+
+
+def separability(findings: Findings) -> Table:
+    hard = findings.tightest[findings.tightest["C"] == np.inf]
+    rows: list[Row] = []
+    for key, runs in hard.groupby(["data", "kernel", "n"]):
+        separable = runs["problem"][runs["status"] == Status.OPTIMAL].nunique()
+        overlapping = runs["problem"][runs["status"] == Status.INFEASIBLE].nunique()
+        undecided = runs["problem"].nunique() - separable - overlapping
+        rows.append([*map(str, [*key, separable, overlapping, undecided])])
+    header = ["data", "kernel", "n", "separable", "not separable", "undecided"]
+    return Table("Hard-margin problems, by what was proved", header, rows, 2)
+
+
+def objections(findings: Findings) -> Table:
+    rows: list[Row] = [
+        [str(one.number), naming.problem_title(one.columns), "; ".join(one.objections)]
+        for one in findings.problems
+        if one.tightest and not one.agree and not one.alone
     ]
     return Table("Problems without agreement", ["#", "problem", "why"], rows, 3)
 
 
-def agreement_matrix(results: Results, quantity: str) -> Table:
-    pairs, names = results.pairs[results.pairs["quantity"] == quantity], results.backends
+def agreement_matrices(findings: Findings) -> list[Table]:
+    pairs = findings.agreement[findings.agreement["problem"].isin(findings.tightest["problem"])]
+    groups = pairs.groupby("quantity", sort=False)
+    return [_matrix(findings.backends, quantity, found) for quantity, found in groups]
+
+
+def _matrix(names: list[str], quantity: str, pairs: pd.DataFrame) -> Table:
+    """The lower triangle: each pair's largest difference, and how often it has each mark."""
     cells: dict[frozenset[str], Text] = {}
     for pair, found in pairs.groupby(["first", "second"]):
         counts = found["verdict"].value_counts()
         tally = " ".join(f"{v.mark}{counts[v]}" for v in Verdict if v.mark and v in counts)
         words = f"{found['difference'].max():.1e}\n{tally}".strip()
-        cells[frozenset(pair)] = Text(words, _TONES[Verdict.worst(counts.index)])
-    columns = labels = names
-    if numbered := len(names) > _NAMED_COLUMNS:
-        columns = [str(index) for index in range(1, len(names) + 1)]
+        cells[frozenset(pair)] = Text(words, Verdict.worst(counts.index).tone)
+    columns, labels, first_row = names, names, 1  # The first row would have only its name.
+    if len(names) > _NAMED_COLUMNS:
+        columns, first_row = [str(index) for index in range(1, len(names) + 1)], 0
         labels = [f"{index}. {name}" for index, name in zip(columns, names, strict=True)]
-    rows: list[list[str | Text]] = [
-        [
-            labels[i],
-            *(cells.get(frozenset((a, b)), "") if j < i else "" for j, b in enumerate(names[:-1])),
-        ]
-        for i, a in enumerate(names)
-    ]
-    caption = f"Largest difference in {quantity.replace('alpha', 'α')}"
-    shown = rows if numbered else rows[1:]  # The first row has only its name.
-    return Table(caption, ["", *columns[:-1]], shown if cells else [])
+    rows: list[Row] = []
+    for i in range(first_row, len(names)):
+        filled = [cells.get(frozenset((names[i], other)), Text("")) for other in names[:i]]
+        rows.append([labels[i], *filled, *[""] * (len(names) - i)])
+    return Table(f"Largest difference in {quantity.replace('alpha', 'α')}", ["", *columns], rows)
 
 
-def residuals(results: Results) -> Table:
-    columns = [*RESIDUALS, "unpolished_gap", "gap"]
-    answered = results.runs.dropna(subset="gap")
+def residuals(findings: Findings) -> Table:
+    columns = [*findings.residuals, "unpolished_gap"]
+    answered = findings.tightest.dropna(subset="gap")
     rows = _by_backend(
-        results, answered, lambda runs: [number(runs[c].max(), ".1e") for c in columns]
+        findings, answered, lambda runs: [number(runs[c].max(), ".1e") for c in columns]
     )
-    header = ["backend", *(name.replace("_", " ") for name in RESIDUALS), "own gap", "final gap"]
-    return Table("The worst residual of each backend's own answers", header, rows)
+    header = ["backend", *(name.replace("_", " ") for name in findings.residuals), "gap"]
+    return Table("Largest residuals", header, rows)
 
 
-def claims(results: Results) -> Table:
-    def cells(runs: pd.DataFrame) -> list[Any]:
-        rejected, wrong = false_claims(runs).sum(), far_off(runs).sum()
-        return [
-            *(str(len(runs)), str(runs["claims_success"].sum())),
-            str((runs["unpolished_status"] == Status.OPTIMAL).sum()),
-            Text(str(rejected), "odd" if rejected else "good"),
-            Text(str(wrong), "bad" if wrong else "good"),
-            *(str((runs["status"] == status).sum()) for status in statuses),
-        ]
-
-    seen = set(results.runs["status"])
-    statuses = [str(status) for status in (*Status, MEMORY_LIMIT, SKIPPED) if status in seen]
-    header = ["backend", "runs", "claimed", "verified", "rejected", "far off"]
-    header += [status.replace("_", " ") for status in statuses]
-    caption = "Success as claimed and as verified before polishing, then the final statuses"
-    return Table(caption, header, _by_backend(results, results.runs, cells))
-
-
-def own_words(results: Results) -> Table:
-    runs = results.runs[results.runs["solver_status"] != ""]
-    keys = ["backend", "solver_status", "unpolished_status"]
-    rows: list[list[str | Text]] = [
-        [backend, words, _status(status), f"{n:,}"]
-        for (backend, words, status), n in runs.groupby(keys).size().items()
-    ]
-    header = ["backend", "the solver said", "the verifier said", "runs"]
-    return Table("Each solver's own words", header, rows, 3)
-
-
-def separability(results: Results) -> Table:
-    hard = results.runs[np.isinf(results.runs["C"])]
-    rows: list[list[str | Text]] = []
-    for key, runs in hard.groupby(["data", "kernel", "n"]):
-        proved = [runs["problem"][runs["status"] == status].nunique() for status in VERIFIED]
-        rows.append([*map(str, [*key, *proved, runs["problem"].nunique() - sum(proved)])])
-    header = ["data", "kernel", "n", "separable", "not separable", "undecided"]
-    return Table("Hard-margin problems, by what was proved", header, rows, 2)
-
-
-def ranks(results: Results) -> Table:
-    rows: list[list[str | Text]] = [
-        [
-            *(rank.Index, f"{rank.solved} of {rank.problems}", str(rank.fastest)),
-            *(duration(rank.mean_when_solved), duration(rank.mean), f"{rank.relative:,.1f}×"),
-        ]
-        for rank in ranking(results.runs, results.plan.experiment.time_limit).itertuples()
-    ]
-    header = ["backend", "solved", "fastest", "mean when solved", "mean", "against the best"]
-    return Table("Shifted geometric mean of the time", header, rows)
-
-
-def phases(results: Results) -> Table:
-    def cells(runs: pd.DataFrame) -> list[str]:
-        repeated = runs[runs["repeats"] > 1]
-        spread = (repeated["seconds_max"] - repeated["seconds_min"]) / repeated["seconds"]
-        times = [duration(runs[phase].median()) for phase in PHASES]
-        return [*times, number(spread.median(), ".0%"), f"{runs['peak_mb'].max():,.1f}"]
-
-    header = ["backend", *(phase.removesuffix("_seconds") for phase in PHASES), "spread", "peak MB"]
-    timed = results.runs.dropna(subset=PHASES)
-    return Table("Median time of each step", header, _by_backend(results, timed, cells))
-
-
-def _by_problem(
-    results: Results, caption: str, header: list[str], cells: dict[int, list[Any]]
-) -> Table:
-    varying = settings.varying(results)
-    rows = [[str(key), *varying.loc[key], *row] for key, row in cells.items()]
-    return Table(caption, ["#", *varying, *header], rows, 1 + varying.shape[1])
-
-
-def best_answers(results: Results) -> pd.DataFrame:
+def best_answers(findings: Findings) -> pd.DataFrame:
     """For each problem that has one, the optimal run with the least gap."""
-    optimal = results.runs[results.runs["status"] == Status.OPTIMAL]
+    optimal = findings.tightest[findings.tightest["status"] == Status.OPTIMAL]
     return optimal.sort_values(["problem", "gap"]).drop_duplicates("problem")
 
 
-def optima(results: Results) -> Table:
-    counts = ["support_vectors", *CATEGORIES.values()]
-    cells = {
+def _by_problem(findings: Findings, caption: str, header: list[str], cells: dict[int, Row]) -> Table:
+    settings = naming.varying(findings, without=["tol"])
+    values = dict(zip(settings.index, settings.to_numpy().tolist(), strict=True))
+    rows = [[str(problem), *values[problem], *row] for problem, row in cells.items()]
+    return Table(caption, ["#", *settings, *header], rows, 1 + settings.shape[1])
+
+
+def optima(findings: Findings) -> Table:
+    counts = ["support_vectors", *findings.categories]
+    cells: dict[int, Row] = {
         run["problem"]: [
             f"{run['objective']:.10g}",
-            *(f"{run[column]:,}" for column in counts),
-            number(run["held_out_accuracy"], ".1%"),
+            *(number(run[column], ",") for column in counts),
+            *(number(run["held_out_accuracy"], ".1%"), number(run["held_out_r2"], ".3f")),
         ]
-        for run in best_answers(results).to_dict("records")
+        for run in best_answers(findings).to_dict("records")
     }
-    header = ["objective", *(column.replace("_", " ") for column in counts), "held out"]
-    return _by_problem(results, "The optimum of each problem, and its rows", header, cells)
+    header = ["objective", *(name.replace("_", " ") for name in counts), "held out", "held-out R²"]
+    return _by_problem(findings, "The optimum of each problem", header, cells)
 
 
-def times(results: Results) -> Table:
-    names = results.backends
-    cells: dict[int, list[Any]] = {p.number: [""] * len(names) for p in results.problems}
-    runs = results.runs.assign(solved=solved(results.runs))
-    best = runs[runs["solved"]].groupby("problem")["seconds"].min()
-    for run in runs.itertuples():
-        if run.solved:
-            ratio = float(run.seconds / best[run.problem])
-            shown = ratio > 1 and len(names) <= _NAMED_COLUMNS
-            cell = Text(
-                duration(run.seconds) + f" ({ratio:,.1f}×)" * shown, "" if ratio > 1 else "good"
-            )
-        elif run.status in (Status.OPTIMAL, Status.INACCURATE):
-            cell = Text(f"gap {run.unpolished_gap:.0e}", "bad")
-        elif run.status == Status.INFEASIBLE:
-            cell = Text("false claim", "bad") if run.claims_success else Text(run.status, "odd")
-        else:
-            cell = _status(run.status)
-        cells[run.problem][names.index(run.backend)] = cell
-    return _by_problem(
-        results, "Each run's time against the best, or else its own gap or status", names, cells
-    )
+def times(findings: Findings) -> Table:
+    cells: dict[int, Row] = {}
+    for problem, runs in findings.tightest.groupby("problem"):
+        best = runs["seconds"][runs["solved"]].min()
+        by_backend = {run.backend: _time_or_status(run, best) for run in runs.itertuples()}
+        cells[problem] = [by_backend.get(name, "") for name in findings.backends]
+    return _by_problem(findings, "Time, or else gap or status", findings.backends, cells)
 
 
-def backends(results: Results) -> Table:
-    rows: list[list[str | Text]] = [
+def _time_or_status(run: Any, best: float) -> Text:
+    if run.solved:
+        return Text(duration(run.seconds), "good" if run.seconds == best else "")
+    if run.status == Status.INACCURATE and not pd.isna(run.gap):
+        return Text(f"gap {run.gap:.0e}", _status(run).tone)
+    return _status(run)
+
+
+def backends(findings: Findings) -> Table:
+    rows: list[Row] = [
         [
-            *(one.shown, one.name, settings.as_text(one.tol) or "the problem's"),
-            "yes" if one.polish else "no",
-            strict_json(one.options, indent=None) if one.options else "",
+            *(one["label"], one["name"], tolerance(one["tol"]) if one["tol"] else ""),
+            *("yes" if one[switch] else "no" for switch in ("presolve", "polish")),
+            strict_json(one["options"], indent=None) if one["options"] else "",
         ]
-        for one in results.plan.experiment.backends
+        for one in findings.set_up.backends
     ]
-    return Table("Backends", ["label", "backend", "tolerance", "polish", "options"], rows, 5)
+    return Table("Backends", ["label", "backend", "tol", "presolve", "polish", "options"], rows, 6)
 
 
-def data(results: Results) -> Table:
-    rows: list[list[str | Text]] = [
-        [name, "{:,} × {:,}".format(*source.dataset.X.shape), source.credit]
-        for name, source in results.plan.sources.items()
-    ]
-    return Table("Data", ["name", "rows × features", "credit"], rows, 3)
+def data(findings: Findings) -> Table:
+    return Table("Data", ["name", "size", "credit"], findings.set_up.data, 3)
 
 
-def machines(results: Results) -> Table:
+def machines(findings: Findings) -> Table:
     versions: dict[tuple[str, ...], dict[str, None]] = {}
-    for where in results.environments:
+    for where in findings.set_up.environments:
         machine = where["cpu"], where["system"], f"{where['threads']} on {where['cores']} cores"
         named = (f"{name} {version}" for name, version in where["versions"].items())
         versions.setdefault(machine, {}).update(dict.fromkeys(named))
-    rows: list[list[str | Text]] = [[*key, ", ".join(found)] for key, found in versions.items()]
+    rows: list[Row] = [[*machine, ", ".join(found)] for machine, found in versions.items()]
     return Table("Machines", ["CPU", "system", "threads", "versions"], rows, 4)

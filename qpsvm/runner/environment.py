@@ -1,9 +1,9 @@
 """The machine and the software that a solve ran on. A stored solve serves only the same again."""
 
-import importlib.util
 import os
 import platform
 import re
+import sys
 from contextlib import suppress
 from functools import cache
 from importlib import metadata
@@ -13,42 +13,42 @@ from typing import Any
 from llvmlite.binding import get_host_cpu_name
 
 from qpsvm.backends.registry import ENTRY_POINT_GROUP, get_backend
+from qpsvm.machine.resources import cpu_count
 from qpsvm.runner.digest import digest
 
-_PACKAGES = (
-    *("qpsvm", "numpy", "scipy", "numba", "cvxpy", "clarabel", "osqp", "scs", "highspy"),
-    *("cvxopt", "scikit-learn", "scikit-learn-intelex"),
-)
+_ALWAYS_LISTED = "qpsvm", "numpy", "scipy", "numba"
 
 
 @cache
 def describe(backend: str, threads: int) -> dict[str, Any]:
-    """`code` covers source files, which change without a new version while they are worked on."""
-    packages = [
-        *_PACKAGES,
-        *(m.partition(".")[0] for m in get_backend(backend).capabilities.imports),
-    ]
-    sources = [_own_code()]
+    """`installation` tells apart the places that code is loaded from, without naming them."""
+    packages = [*_ALWAYS_LISTED]
+    for module in get_backend(backend).capabilities.imports:
+        top_level = module.partition(".")[0]
+        packages += [top_level] if _version(top_level) else _distributions().get(top_level, [])
+    places = [sys.prefix, __file__, os.environ.get("PYTHONPATH"), backend]
     for plugin in metadata.entry_points(group=ENTRY_POINT_GROUP, name=backend):
+        places.append(plugin.value)
         if plugin.dist:
-            needs = [re.split(r"[^\w.-]", need)[0] for need in plugin.dist.requires or ()]
-            packages += [plugin.dist.name, *needs]
-        sources.append(_code_of(plugin.module.partition(".")[0]))
+            packages.append(plugin.dist.name)
     return {
         "cpu": _cpu(),
-        "cores": os.cpu_count(),
+        "cores": cpu_count(),
         "threads": threads,
         "system": f"{platform.system()} {platform.machine()}",
         "versions": {"python": platform.python_version()}
         | {name: version for name in packages if (version := _version(name))},
-        "code": digest(sources),
+        "installation": digest(places),
     }
 
 
 def forget() -> None:
-    """Look afresh next time: a Dask worker outlives installs and edits."""
-    for function in describe, _version, _own_code:
+    """Look afresh next time: a Dask worker or a notebook outlives installs."""
+    for function in describe, _version, _distributions:
         function.cache_clear()
+
+
+_distributions = cache(metadata.packages_distributions)
 
 
 @cache
@@ -56,20 +56,6 @@ def _version(package: str) -> str | None:
     with suppress(metadata.PackageNotFoundError):
         return metadata.version(package)
     return None
-
-
-@cache
-def _own_code() -> str:
-    return _code_of("qpsvm")
-
-
-def _code_of(package: str) -> str:
-    spec = importlib.util.find_spec(package)
-    if spec is None:
-        return ""
-    folders = spec.submodule_search_locations or ()
-    files = sorted(file for folder in folders for file in Path(folder).rglob("*.py"))
-    return digest(*map(Path.read_bytes, filter(Path.is_file, files or [Path(spec.origin or "")])))
 
 
 def _cpu() -> str:

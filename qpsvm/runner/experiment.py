@@ -1,8 +1,9 @@
 """The experiment file: its keys, their defaults, and the messages for a bad one."""
 
 import difflib
+import itertools
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -14,51 +15,70 @@ from pydantic import (
     Field,
     JsonValue,
     ValidationError,
+    create_model,
 )
 
-from qpsvm.backends.registry import get_backend
 from qpsvm.base.errors import InputError
 from qpsvm.base.inputs import as_tolerance
-from qpsvm.comparison import STANDARD_BACKENDS
-from qpsvm.kernels import RBF
+from qpsvm.data.settings import SETTINGS, Setting, Stage
 
 Item = TypeVar("Item")
-
-
-def _checked_by(check: Callable[[Any], object]) -> AfterValidator:
-    def validate(value: Any) -> Any:
-        check(value)
-        return value
-
-    return AfterValidator(validate)
+READING_KEYS = [name for name in SETTINGS if SETTINGS[name].stage in (Stage.FILE, Stage.READING)]
+_GRID_STAGES = Stage.PREPARING, Stage.KERNEL, Stage.MODEL  # in the order of a problem's title
+GRID_KEYS = [
+    *(name for stage in _GRID_STAGES for name in SETTINGS if SETTINGS[name].stage is stage),
+    "missing",
+]
+_MOST_LEVELS = 20  # far below Python's recursion limit, which a message about a value could reach
 
 
 def _short_for(key: str) -> BeforeValidator:
     return BeforeValidator(lambda value: {key: value} if isinstance(value, str) else value)
 
 
-_AS_LIST = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
-OneOrMore = Annotated[list[Item], Field(min_length=1), _AS_LIST]
+def _as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+OneOrMore = Annotated[list[Item], Field(min_length=1), BeforeValidator(_as_list)]
 Text = Annotated[str, Field(min_length=1)]
 Positive = Annotated[float, Field(gt=0)]
 Count = Annotated[int, Field(ge=1)]
-Tolerance = Annotated[float, _checked_by(as_tolerance)]
-Rows = Annotated[int | None, Field(ge=2), BeforeValidator(lambda n: None if n == "all" else n)]
-Column = Annotated[str, BeforeValidator(lambda name: str(name) if type(name) is int else name)]
+Tolerance = Annotated[float, AfterValidator(as_tolerance)]
+
+
+def _value_of(setting: Setting) -> Any:
+    return Annotated[Any, AfterValidator(setting.checked)]
 
 
 class _Table(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True, defer_build=True)
 
+    def given(self, keys: Iterable[str]) -> dict[str, Any]:
+        """The values of those keys that the file sets."""
+        return {key: getattr(self, key) for key in keys if key in self.model_fields_set}
 
-class Data(_Table):
-    """A data set, and how to read it."""
+
+def _table_with(fields: dict[str, Any]) -> Any:
+    return create_model("Settings", __base__=_Table, **fields)
+
+
+_ReadingSettings = _table_with(
+    {key: (_value_of(SETTINGS[key]), SETTINGS[key].default) for key in READING_KEYS}
+)
+_GridSettings = _table_with(
+    {
+        key: (OneOrMore[_value_of(SETTINGS[key])], [SETTINGS[key].default])  # type: ignore[misc]
+        for key in GRID_KEYS
+    }
+)
+
+
+class Data(_ReadingSettings):  # type: ignore[misc, valid-type]
+    """A data set and how to read it, or one or more QP files."""
 
     path: Text
     name: Text | None = None
-    label: Column | None = None
-    positive: Annotated[str, BeforeValidator(str)] | None = None
-    drop: Annotated[list[Column], _AS_LIST] = []
     credit: str = ""
     optional: bool = False  # if it is not found, go on without it
 
@@ -66,77 +86,87 @@ class Data(_Table):
 class Contestant(_Table):
     """A backend with its settings. One backend can stand twice, under two labels."""
 
-    name: Annotated[str, _checked_by(get_backend)]
+    name: Text
     label: Text | None = None
     options: dict[str, JsonValue] = {}
-    polish: bool = True
+    presolve: bool | None = None  # over the experiment's
+    polish: bool | None = None  # over the experiment's
     tol: Tolerance | None = None  # over the grid's
 
     @property
     def shown(self) -> str:
         return self.label or self.name
 
+    def variants(self) -> Iterator["Contestant"]:
+        """One contestant for each combination of the options that are given as lists."""
+        axes = {key: _as_list(value) for key, value in self.options.items()}
+        for values in itertools.product(*axes.values()):
+            options = dict(zip(axes, values, strict=True))
+            varied = [f"{key}={value}" for key, value in options.items() if len(axes[key]) > 1]
+            label = " ".join([self.shown, *varied])
+            yield self.model_copy(update={"label": label, "options": options})
 
-class Grid(_Table):
+
+class Grid(_GridSettings):  # type: ignore[misc, valid-type]
     """Every combination of these values. `data` and `backends` choose among the file's, by name."""
 
     data: OneOrMore[str] | None = None
     backends: OneOrMore[str] | None = None
-    n: OneOrMore[Rows] = [None]
-    seed: OneOrMore[Annotated[int, Field(ge=0)]] = [0]
-    scale: OneOrMore[Literal["none", "standard", "log"]] = ["none"]
-    kernel: OneOrMore[Literal["linear", "poly", "rbf"]] = ["linear"]
-    gamma: OneOrMore[Annotated[Any, _checked_by(RBF)]] = ["scale"]
-    degree: OneOrMore[Count] = [3]
-    coef0: OneOrMore[Annotated[float, Field(ge=0, allow_inf_nan=False)]] = [0.0]
-    C: OneOrMore[Positive] = [1.0]
     tol: OneOrMore[Tolerance] = [1e-8]
 
 
 class Experiment(_Table):
     description: str = ""
     data: OneOrMore[Annotated[Data, _short_for("path")]] = Field("spambase", validate_default=True)
-    backends: OneOrMore[Annotated[Contestant, _short_for("name")]] = Field(
-        list(STANDARD_BACKENDS), validate_default=True
-    )
+    backends: OneOrMore[Annotated[Contestant, _short_for("name")]] | None = None
     grid: OneOrMore[Grid] = Field({}, validate_default=True)
+    ladder: bool = True  # run each backend at a series of its own tolerances
+    presolve: bool = False
+    polish: bool = False
     time_limit: Positive = 300.0  # seconds for one solve
     memory_limit: Positive | None = None  # MB for one solve
     repeats: Count = 1
     threads: Count | None = None
-    traces: Annotated[int, Field(ge=0)] = 3  # problems on which gap against time is recorded
-    agreement_tol: Tolerance = 1e-3
+    traces: Annotated[int, Field(ge=0)] = 3  # problems on which gap against time is drawn
+    agreement_tol: Tolerance | None = None  # None: it follows tol
     skip_impractical: bool = False
+    figure: Literal["profile", "gap", "time", "own-gaps", "penalty"] | None = None  # the first one
 
 
 def read_experiment(path: Path) -> Experiment:
     try:
         document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+    except ValueError as error:  # bad syntax, bad bytes, or an integer of thousands of digits
         raise InputError(f"{path} is not TOML in UTF-8: {error}. Mend it there.") from None
-    return parse_experiment(document, lambda keys: f"{path}: {_key_path(keys, document)}")
+    except RecursionError:
+        raise InputError(f"{path} nests its lists or tables too deeply. Mend it there.") from None
+    return parse_experiment(document, lambda keys: f"{path}: {key_path(keys, document)}")
 
 
 def parse_experiment(
     document: dict[str, Any], place: Callable[[tuple[Any, ...]], str]
 ) -> Experiment:
     """Check a document. `place` words the keys that lead to a fault."""
+    if keys := _too_deep(document):
+        raise InputError(f"{place(keys[:1])}: its lists or tables are nested too deeply.")
     try:
-        experiment = Experiment.model_validate(document)
+        return Experiment.model_validate(document)
     except ValidationError as error:
         faults = (f"{place(fault['loc'])}: {_explained(fault)}" for fault in error.errors())
         raise InputError("\n".join(dict.fromkeys(faults))) from None
-    labels = [contestant.shown for contestant in experiment.backends]
-    for index, label in enumerate(labels):
-        if label in labels[:index]:
-            raise InputError(
-                f"{place(('backends', index))}: {label!r} stands twice. Name it once, or give "
-                "each a label of its own in an experiment file."
-            )
-    return experiment
 
 
-def _key_path(keys: tuple[Any, ...], document: Any) -> str:
+def _too_deep(value: Any, keys: tuple[Any, ...] = ()) -> tuple[Any, ...]:
+    """The keys of a value that lies deeper than any experiment needs, if there is one."""
+    if len(keys) > _MOST_LEVELS:
+        return keys
+    if not isinstance(value, dict | list):
+        return ()
+    items = value.items() if isinstance(value, dict) else enumerate(value)
+    return next(filter(None, (_too_deep(item, (*keys, key)) for key, item in items)), ())
+
+
+def key_path(keys: tuple[Any, ...], document: Any) -> str:
     """As in `grid (item 2), C (item 1)`. A value that was not written as a list has no number."""
     parts: list[str] = []
     for key in keys:

@@ -1,8 +1,8 @@
-"""The output folder: one run at a time, and no results of another are ever overwritten."""
+"""The output folder: one run at a time, and no file is ever replaced by a different one."""
 
 import itertools
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,17 +13,25 @@ from filelock import FileLock, Timeout
 from qpsvm.base.errors import InputError
 from qpsvm.base.storage import atomic_write
 from qpsvm.base.text import strict_json
-from qpsvm.runner.store import FORMAT, Store
+from qpsvm.report.layout import OUTPUTS
 
+FORMAT = 2
 DEFAULT = Path("qpsvm-out")
-RUNS, AGREEMENT, MARKDOWN, HTML, FIGURES = OUTPUTS = (
-    "runs.csv",
-    "agreement.csv",
-    "report.md",
-    "report.html",
-    "report-figures",
-)
-_MANIFEST = "experiment.json"
+MANIFEST, SOLVES = "experiment.json", "solves"
+
+
+def manifest(name: str, definition: dict[str, Any]) -> bytes:
+    return strict_json({"format": FORMAT, "name": name, "definition": definition}).encode()
+
+
+def read_manifest(folder: Path) -> dict[str, Any]:
+    """Return nothing if the folder has no manifest, or the file of that name is not one."""
+    try:
+        content = json.loads((folder / MANIFEST).read_bytes())
+        known = {key: content[key] for key in ("format", "name", "definition")}
+    except (FileNotFoundError, KeyError, TypeError, ValueError, RecursionError):
+        return {}
+    return known if isinstance(known["format"], int) else {}
 
 
 @dataclass(frozen=True)
@@ -31,39 +39,51 @@ class Folder:
     path: Path
     shared: bool  # The default folder serves one experiment after another.
 
-    @property
-    def store(self) -> Store:
-        return Store(self.path / "solves")
-
-    def claim(self, name: str, digest: str, definition: dict[str, Any]) -> Path | None:
-        """Make this the experiment's folder. Return where earlier results were moved, if any."""
-        owner = self._owner()
-        if owner.get("digest") == digest:
-            return None
-        if not self.shared and owner.get("name", name) != name:
+    def claim(self, name: str, definition: dict[str, Any], inputs: Iterable[Path]) -> None:
+        """Refuse a folder in which this experiment would displace its inputs or another's work."""
+        places = [(self.path / output).resolve() for output in (*OUTPUTS, MANIFEST)]
+        for file in inputs:
+            if any(file.resolve().is_relative_to(place) for place in places):
+                raise InputError(
+                    f"The input {file} lies where the results would be written. Rename it, or "
+                    "give another folder with `out`."
+                )
+        owner = read_manifest(self.path).get("name", name)
+        if owner != name and not self.shared:
             raise InputError(
-                f"{self.path} holds the results of another experiment, {owner['name']!r}. "
-                "Give another folder with --out."
+                f"{self.path} holds the results of another experiment, {owner!r}. "
+                "Give another folder with `out`."
             )
-        moved_to = None
-        earlier = [name for name in (*OUTPUTS, _MANIFEST) if (self.path / name).exists()]
-        if earlier and not (owner and earlier == [_MANIFEST]):  # Ours alone is no result.
-            places = (self.path / "earlier" / str(number) for number in itertools.count(1))
-            moved_to = next(place for place in places if not place.exists())
-            moved_to.mkdir(parents=True)
-            for output in earlier:
-                (self.path / output).rename(moved_to / output)
-        with atomic_write(self.path / _MANIFEST) as file:
-            manifest = {"format": FORMAT, "name": name, "digest": digest, "definition": definition}
-            file.write(strict_json(manifest))
+        if not any(place.exists() for place in places):
+            self._write(MANIFEST, manifest(name, definition))
+
+    def publish(self, files: dict[str, bytes]) -> Path | None:
+        """Write the results. If the folder held different ones, move those away and say where."""
+        present = [name for name in (*OUTPUTS, MANIFEST) if (self.path / name).exists()]
+        held = {
+            file.relative_to(self.path).as_posix(): file
+            for name in present
+            for file in [self.path / name, *(self.path / name).glob("*")]
+            if file.is_file() and not file.name.startswith(".")
+        }
+        differs = any(files.get(name) != file.read_bytes() for name, file in held.items())
+        only_claimed = present == [MANIFEST] and read_manifest(self.path)
+        moved_to = self._move_away(present) if differs and not only_claimed else None
+        for name, content in files.items():
+            self._write(name, content)
         return moved_to
 
-    def _owner(self) -> dict[str, str]:
-        try:
-            manifest = json.loads((self.path / _MANIFEST).read_bytes())
-            return {key: manifest[key] for key in ("name", "digest")}
-        except (FileNotFoundError, KeyError, TypeError, ValueError):
-            return {}
+    def _move_away(self, names: list[str]) -> Path:
+        places = (self.path / "earlier" / str(number) for number in itertools.count(1))
+        place = next(place for place in places if not place.exists())
+        place.mkdir(parents=True)
+        for name in names:
+            (self.path / name).rename(place / name)
+        return place
+
+    def _write(self, name: str, content: bytes) -> None:
+        with atomic_write(self.path / name, "wb") as file:
+            file.write(content)
 
 
 @contextmanager
@@ -75,7 +95,7 @@ def open_folder(path: Path | None) -> Iterator[Folder]:
         lock = FileLock(folder.path / ".lock").acquire(blocking=False)
     except Timeout:
         raise InputError(
-            f"Another run is writing to {folder.path}. Wait for it, or give another --out."
+            f"Another run is writing to {folder.path}. Wait for it, or give another `out`."
         ) from None
     with lock:
         yield folder

@@ -1,8 +1,8 @@
-"""This machine's workers. Local threads and Dask's threads call the same three functions."""
+"""This machine's workers. Local threads and Dask's threads call the same functions."""
 
 import importlib
+import threading
 from dataclasses import replace
-from queue import Empty, SimpleQueue
 from typing import Any
 
 from qpsvm.backends.registry import get_backend
@@ -11,8 +11,40 @@ from qpsvm.runner import environment
 from qpsvm.runner.task import Outcome, Task
 from qpsvm.runner.worker import Worker
 
-_idle: SimpleQueue[Worker] = SimpleQueue()
-_busy: set[Worker] = set()
+
+class Host:
+    """The worker processes of one run."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._idle: dict[str, list[Worker]] = {}
+        self._all: list[Worker] = []
+        self._closed = False
+
+    def run(self, task: Task, slots: int) -> Outcome:
+        """Solve the task as one of `slots` solves that share this machine."""
+        where, group = describe(task.backend, task.threads, slots), _group_of(task.backend)
+        with self._lock:
+            idle = self._idle.setdefault(group, [])
+            if not idle:
+                idle.append(Worker())
+                self._all.append(idle[0])
+            worker = idle.pop()
+            if self._closed:
+                worker.close()
+        try:
+            outcome = worker.run(replace(task, threads=where["threads"]), slots)
+        finally:
+            idle.append(worker)
+        return replace(outcome, environment=where)
+
+    def close(self) -> None:
+        """End every worker process, busy or not."""
+        environment.forget()
+        with self._lock:
+            self._closed = True
+            for worker in self._all:
+                worker.close()
 
 
 def describe(backend: str, threads: int | None, slots: int) -> dict[str, Any]:
@@ -23,27 +55,7 @@ def describe(backend: str, threads: int | None, slots: int) -> dict[str, Any]:
     return environment.describe(backend, threads or max(1, settings().threads // slots))
 
 
-def run(task: Task, slots: int) -> Outcome:
-    where = describe(task.backend, task.threads, slots)
-    try:
-        worker = _idle.get_nowait()
-    except Empty:
-        worker = Worker(slots)
-    _busy.add(worker)
-    try:
-        return replace(worker.run(replace(task, threads=where["threads"])), environment=where)
-    finally:
-        _busy.discard(worker)
-        _idle.put(worker)
-
-
-def release(busy_too: bool = False) -> None:
-    """End the worker processes. On a shared cluster, a busy one may be serving someone else."""
-    environment.forget()
-    for worker in list(_busy) if busy_too else ():
-        worker.close()
-    while True:
-        try:
-            _idle.get_nowait().close()
-        except Empty:
-            return
+def _group_of(backend: str) -> str:
+    """A user's solver has processes of its own, so that an edit to it outdates only its solves."""
+    module = type(get_backend(backend)).__module__
+    return "" if module.startswith("qpsvm.") else module

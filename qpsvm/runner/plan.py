@@ -1,189 +1,252 @@
-"""From an experiment to its list of problems, each checked before anything runs."""
+"""From an experiment to its problems and backends. A grid is walked, and never listed whole."""
 
 import itertools
 import math
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
+from qpsvm.backends.registry import get_backend
 from qpsvm.base.errors import InputError
-from qpsvm.data import Dataset, Prepared, load_dataset, prepare
-from qpsvm.kernels import Kernel
-from qpsvm.kernels.kinds import kernel_named
-from qpsvm.runner.digest import digest
-from qpsvm.runner.experiment import Contestant, Data, Experiment, Grid
-from qpsvm.runner.task import Task
-from qpsvm.svm.classification import Problem
+from qpsvm.comparison import STANDARD_BACKENDS, STANDARD_QP_BACKENDS
+from qpsvm.comparison.checking import AnyProblem
+from qpsvm.data import Dataset, Prepared
+from qpsvm.data.building import prepare_rows, row_weights
+from qpsvm.data.qp_files import read_qp
+from qpsvm.data.settings import Settings, Stage
+from qpsvm.qp.problem import QP
+from qpsvm.report.naming import problem_title
+from qpsvm.report.statistics import STANDARD_ACCURACIES
+from qpsvm.runner.experiment import GRID_KEYS, READING_KEYS, Contestant, Experiment, Grid
+from qpsvm.runner.sources import DataSet, QPFile, find_sources
+from qpsvm.runner.task import SVMInput, build
 
-MOST_SOLVES = 1_000_000
-SPAMBASE_CREDIT = (
-    "Hopkins, Reeber, Forman and Suermondt (Hewlett-Packard Labs, 1999); "
-    "UCI Machine Learning Repository, CC BY 4.0"
-)
+MOST_RUNS = 1_000_000  # in one grid
+_MOST_VARIANTS = 100  # of one backend; agreement compares every pair of them
+_VALUES_TRIED = 4  # from each end of each key's values, before the run starts
 
 
 @dataclass(frozen=True)
 class Case:
-    """One point of a grid. The kernel holds only the parameters that it uses."""
+    """One problem: a QP file, or a data set with the settings that have an effect on it."""
 
-    data: str
-    n: int
-    seed: int
-    scale: str
-    kernel: Kernel
-    C: float
-    tol: float
+    data: DataSet | QPFile
+    settings: Settings | None = None
 
     @property
     def columns(self) -> dict[str, Any]:
-        kernel = {"kernel": self.kernel.name, "gamma": None, "degree": None, "coef0": None}
-        subset = {"data": self.data, "n": self.n, "seed": self.seed, "scale": self.scale}
-        return subset | kernel | asdict(self.kernel) | {"C": self.C, "tol": self.tol}
+        if self.settings is None:
+            return {"data": self.data.name, "type": QP.kind}
+        values = self.settings.columns()
+        return {"data": self.data.name} | {key: values[key] for key in GRID_KEYS}
+
+    @property
+    def data_digest(self) -> str:
+        if isinstance(self.data, QPFile):
+            return self.data.digest
+        assert self.settings is not None
+        return self.data.read(self.settings)[1]
 
     def __str__(self) -> str:
-        parameters = " ".join(f"{name}={value}" for name, value in asdict(self.kernel).items())
-        return ", ".join(
-            [
-                f"{self.data}, n={self.n}, seed={self.seed}, scale={self.scale}",
-                f"{self.kernel.name} {parameters}".strip(),
-                "hard margin" if math.isinf(self.C) else f"C={self.C:g}",
-                *[f"tol={self.tol:g}"] * (self.tol != 1e-8),
-            ]
-        )
+        return problem_title(self.columns)
 
 
-@dataclass(frozen=True, eq=False)
-class Source:
-    dataset: Dataset
-    credit: str
-    digest: str
+@dataclass(frozen=True)
+class Cell:
+    """One problem of a grid, with the backends and the accuracies that the grid asks for."""
+
+    case: Case
+    contestants: list[Contestant]
+    tols: list[float]
+    goal: float  # the accuracy at which a ladder ends
 
 
 class Plan:
-    """`folders` are searched in order for the data files."""
+    """`folders` are searched in order for data files, and `file` is the experiment's own."""
 
-    def __init__(self, name: str, experiment: Experiment, folders: Sequence[Path]) -> None:
-        self.name, self.experiment = name, experiment
-        self.sources: dict[str, Source] = {}
-        self.missing: list[str] = []  # optional data sets that were not found
-        self.cases: dict[Case, list[Contestant]] = {}
-        for shown, data in _named(experiment.data).items():
-            if source := _read(data, folders):
-                self.sources[shown] = source
-            else:
-                self.missing.append(shown)
+    def __init__(
+        self, name: str, experiment: Experiment, folders: Sequence[Path], file: Path | None = None
+    ) -> None:
+        self.name, self.experiment, self._file = name, experiment, file
+        self.sources = find_sources(experiment.data, folders)
+        self.members = [member for source in self.sources.values() for member in source.members]
+        self.missing = [name for name, source in self.sources.items() if not source.members]
+        self._variants = self._checked_contestants()
+        self.n_runs = sum(map(self._checked_size, experiment.grid))  # at most
+        if not self.n_runs:
+            raise InputError(f"None of {', '.join(self.missing)} was found. Give `data_dir`.")
         for grid in experiment.grid:
-            self._add(grid)
-        if not self.cases:
-            raise InputError(f"None of {', '.join(self.missing)} was found. Give --data-dir.")
-        for case in self.cases:
+            self._try_values(grid)
+
+    @property
+    def contestants(self) -> list[Contestant]:
+        return [one for variants in self._variants.values() for one in variants]
+
+    @property
+    def inputs(self) -> list[Path]:
+        """The files that the experiment reads."""
+        solvers = [self.backend(one).rpartition(":")[0] for one in self.contestants]
+        files = [self._file, *(member.path for member in self.members), *solvers]
+        return [Path(file) for file in files if file]
+
+    def descriptions(self) -> list[str]:
+        """What was read from each data set."""
+        data_sets = [member for member in self.members if isinstance(member, DataSet)]
+        return list(dict.fromkeys(one.describe() for data in data_sets for one in data.datasets))
+
+    def backend(self, contestant: Contestant) -> str:
+        """The name that finds this backend from any working folder."""
+        file, colon, member = contestant.name.rpartition(":")
+        if not colon:
+            return contestant.name
+        folders = [self._file.parent, Path()] if self._file else [Path()]
+        places = [folder / Path(file).expanduser() for folder in folders]
+        return f"{next(filter(Path.exists, places), places[0]).resolve()}:{member}"
+
+    def cells(self, most_per_data: int | None = None) -> Iterator[Cell]:
+        """Walk the grids. A problem can come more than once."""
+        for grid in self.experiment.grid:
+            goal = min(grid.tol) if grid.given(["tol"]) else min(STANDARD_ACCURACIES)
+            for data in self._data_of(grid):
+                contestants = self._contestants_of(grid, data)
+                cases = _cases(data, {key: getattr(grid, key) for key in GRID_KEYS})
+                for case in itertools.islice(cases, most_per_data):
+                    yield Cell(case, contestants, grid.tol, goal)
+
+    def _checked_contestants(self) -> dict[str, list[Contestant]]:
+        """Each entry of `backends` by its label, with one variant for each of its options."""
+        experiment, variants, labels = self.experiment, {}, set()
+        names = dict.fromkeys(name for data in self.members for name in _default_backends(data))
+        entries = experiment.backends or [Contestant(name=name) for name in names]
+        for number, entry in enumerate(entries, 1):
+            inherited = {
+                switch: getattr(experiment, switch)
+                for switch in ("presolve", "polish")
+                if getattr(entry, switch) is None
+            }
             try:
-                self.problem(case)
+                get_backend(self.backend(entry))
+                variants[entry.shown] = _variants_of(entry.model_copy(update=inherited), labels)
             except InputError as error:
-                raise InputError(f"{case}: {error}") from None
+                raise InputError(f"backends (item {number}): {error}") from None
+        return variants
 
-    def prepared(self, case: Case) -> Prepared:
-        return _prepared(self.sources[case.data].dataset, case.n, case.seed, case.scale)
+    def _data_of(self, grid: Grid) -> list[DataSet | QPFile]:
+        known = {member.name: [member] for member in self.members}
+        known = {name: source.members for name, source in self.sources.items()} | known
+        return _chosen(grid.data or list(self.sources), known, "data")
 
-    def problem(self, case: Case) -> Problem:
-        prepared = self.prepared(case)
-        return Problem(prepared.X, prepared.y, case.C, case.kernel)
+    def _contestants_of(self, grid: Grid, data: DataSet | QPFile) -> list[Contestant]:
+        known = {one.shown: [one] for one in self.contestants} | self._variants
+        everyone = self._variants if self.experiment.backends else _default_backends(data)
+        labels = grid.backends or list(everyone)
+        by_label = {name: [one.shown for one in group] for name, group in known.items()}
+        return [known[label][0] for label in _chosen(labels, by_label, "backends")]
 
-    def task(self, case: Case, contestant: Contestant, trace: bool = False) -> Task:
-        prepared, experiment = self.prepared(case), self.experiment
-        return Task(
-            X=prepared.X,
-            y=prepared.y,
-            C=case.C,
-            kernel=case.kernel,
-            backend=contestant.name,
-            options=contestant.options,
-            polish=contestant.polish,
-            tol=contestant.tol or case.tol,
-            time_limit=experiment.time_limit,
-            memory_limit=experiment.memory_limit,
-            threads=experiment.threads,
-            skip_impractical=experiment.skip_impractical,
-            trace=trace,
+    def _checked_size(self, grid: Grid) -> int:
+        combinations = math.prod(len(getattr(grid, key)) for key in GRID_KEYS)
+        runs = 0
+        for data in self._data_of(grid):
+            problems = 1 if isinstance(data, QPFile) else combinations
+            runs += problems * len(self._contestants_of(grid, data))
+        if runs * len(grid.tol) * self.experiment.repeats > MOST_RUNS:
+            raise InputError(f"A grid asks for over {MOST_RUNS:,} solves. Split the experiment.")
+        return runs
+
+    def _try_values(self, grid: Grid) -> None:
+        """Build a few problems, so that a bad value is refused before the first solve.
+
+        One key varies at a time. A problem that proves impossible later is left out with a note.
+        """
+        first = {key: getattr(grid, key)[:1] for key in GRID_KEYS}
+        trials = [first]
+        for key in GRID_KEYS:
+            values = getattr(grid, key)
+            trials.append(first | {key: values[:_VALUES_TRIED] + values[-_VALUES_TRIED:]})
+        for data in self._data_of(grid):
+            if isinstance(data, QPFile) and data.one_of_many:
+                continue
+            for case in dict.fromkeys(case for axes in trials for case in _cases(data, axes)):
+                try:
+                    problem_of(case)
+                except InputError as error:
+                    raise InputError(f"{case}: {error}") from None
+
+
+@lru_cache(maxsize=1)
+def _prepared(dataset: Dataset, settings: Settings) -> Prepared:
+    return prepare_rows(dataset, settings)
+
+
+def rows_of(case: Case) -> Prepared:
+    assert isinstance(case.data, DataSet) and case.settings is not None
+    settings = case.settings
+    subset = Settings(**settings.of(Stage.PREPARING), type=settings["type"])
+    if settings["kernel"] == "precomputed":
+        subset = subset.replace(kernel="precomputed")
+    return _prepared(case.data.read(settings)[0], subset)
+
+
+@lru_cache(maxsize=2)  # Solves of two problems overlap when several run at a time.
+def input_of(case: Case) -> QP | SVMInput:
+    if isinstance(case.data, QPFile):
+        return read_qp(case.data.path)
+    assert case.settings is not None
+    rows = rows_of(case)
+    return SVMInput(rows.X, rows.y, row_weights(rows, case.settings), case.settings)
+
+
+@lru_cache(maxsize=2)
+def problem_of(case: Case) -> AnyProblem:
+    return build(input_of(case))
+
+
+def forget_problems() -> None:
+    """Free the data that the functions above have kept."""
+    for function in _prepared, input_of, problem_of:
+        function.cache_clear()
+
+
+def _cases(data: DataSet | QPFile, axes: dict[str, list[Any]]) -> Iterator[Case]:
+    if isinstance(data, QPFile):
+        yield Case(data)
+        return
+    for values in itertools.product(*axes.values()):
+        given = {key: value for key, value in zip(axes, values, strict=True) if value is not None}
+        settings = Settings(**(data.entry.given(READING_KEYS) | given)).effective()
+        if settings["n"] is None:
+            settings = settings.replace(n=data.read(settings)[0].X.shape[0])
+        yield Case(data, settings)
+
+
+def _default_backends(data: DataSet | QPFile) -> tuple[str, ...]:
+    return STANDARD_QP_BACKENDS if isinstance(data, QPFile) else STANDARD_BACKENDS
+
+
+def _variants_of(entry: Contestant, labels: set[str]) -> list[Contestant]:
+    """Expand the entry's grid of options, and add the new labels to `labels`."""
+    sizes = [len(values) for values in entry.options.values() if isinstance(values, list)]
+    if not 0 < math.prod(sizes) <= _MOST_VARIANTS:
+        raise InputError(
+            f"its options make {math.prod(sizes):,} combinations. Give 1 to {_MOST_VARIANTS:,}."
         )
-
-    def identity(self, case: Case, contestant: Contestant) -> dict[str, Any]:
-        """Everything but the machine that a solve depends on."""
-        shared = {"time_limit", "memory_limit", "skip_impractical"}
-        return {
-            "problem": case.columns,
-            "data_digest": self.sources[case.data].digest,
-            "backend": contestant.model_dump(),
-            **self.experiment.model_dump(include=shared),
-        }
-
-    def _add(self, grid: Grid) -> None:
-        contestants = {contestant.shown: contestant for contestant in self.experiment.backends}
-        names = _chosen(grid.data, [*self.sources, *self.missing], "data")
-        labels = _chosen(grid.backends, list(contestants), "backends")
-        axes = [values for key, values in grid if key not in ("data", "backends")]
-        if math.prod(map(len, [*axes, names, labels])) * self.experiment.repeats > MOST_SOLVES:
-            raise InputError(f"A grid asks for over {MOST_SOLVES:,} solves. Split the experiment.")
-        for name in filter(self.sources.__contains__, names):
-            for case in _cases(grid, name, self.sources[name].dataset.X.shape[0]):
-                entered = self.cases.setdefault(case, [])
-                entered += [contestants[x] for x in labels if contestants[x] not in entered]
+    variants = list(entry.variants())
+    for label in [*{entry.shown} - {one.shown for one in variants}, *(v.shown for v in variants)]:
+        if label in labels:
+            raise InputError(
+                f"{label!r} stands twice. Name it once, or give each a label of its own in an "
+                "experiment file."
+            )
+        labels.add(label)
+    return variants
 
 
-@lru_cache(maxsize=1)  # The cases of one subset follow each other.
-def _prepared(dataset: Dataset, n: int, seed: int, scale: str) -> Prepared:
-    return prepare(dataset, n, seed, scale)
-
-
-def _cases(grid: Grid, data: str, n_rows: int) -> Iterator[Case]:
-    kernels = [
-        kernel_named(name, gamma=gamma, degree=degree, coef0=coef0)
-        for name, gamma, degree, coef0 in itertools.product(
-            grid.kernel, grid.gamma, grid.degree, grid.coef0
-        )
-    ]
-    sizes = [n or n_rows for n in grid.n]
-    for values in itertools.product(sizes, grid.seed, grid.scale, kernels, grid.C, grid.tol):
-        yield Case(data, *values)
-
-
-def _chosen(names: list[str] | None, known: list[str], key: str) -> list[str]:
-    for name in names or ():
+def _chosen(names: list[str], known: dict[str, list[Any]], key: str) -> list[Any]:
+    for name in names:
         if name not in known:
             raise InputError(
                 f"grid, {key}: {name!r} is not among the file's {key}. Use: {', '.join(known)}."
             )
-    return list(dict.fromkeys(names or known))
-
-
-def _named(entries: list[Data]) -> dict[str, Data]:
-    """A file goes by its name without folders, so that results can be published as they are."""
-    short = Counter(Path(data.path).name for data in entries if not data.name)
-    named: dict[str, Data] = {}
-    for data in entries:
-        name = data.name or (data.path if short[Path(data.path).name] > 1 else Path(data.path).name)
-        if name in named:
-            raise InputError(f"data: {name!r} stands twice. Give each a name of its own.")
-        named[name] = data
-    return named
-
-
-def _read(data: Data, folders: Sequence[Path]) -> Source | None:
-    places = list(dict.fromkeys(folder / Path(data.path).expanduser() for folder in folders))
-    built_in = data.path == "spambase"
-    found = data.path if built_in else next(filter(Path.exists, places), None)
-    if found is None:
-        if data.optional:
-            return None
-        remedy = ", or give its folder with --data-dir" if len(folders) > 1 else ""
-        raise InputError(
-            f"There is no data file {' or '.join(map(str, places))}. Check the path{remedy}."
-        )
-    dataset = load_dataset(found, label=data.label, positive=data.positive, drop=data.drop)
-    credit = data.credit or (SPAMBASE_CREDIT if built_in else "")
-    return Source(dataset, credit, digest(dataset.X, np.asarray(dataset.y).tolist()))
+    return list(dict.fromkeys(member for name in names for member in known[name]))

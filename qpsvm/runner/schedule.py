@@ -1,139 +1,220 @@
-"""The order of the solves: rounds of repeats, each reusing what the store already has."""
+"""The order of the solves: ladders, rounds of repeats, then traces. Stored solves are reused."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
+from qpsvm.backends.ladder import Rung, rungs
 from qpsvm.backends.registry import get_backend
 from qpsvm.base.errors import InputError
 from qpsvm.comparison.entry import SKIPPED
-from qpsvm.runner.digest import digest
+from qpsvm.machine.threads import serial_blas
 from qpsvm.runner.experiment import Contestant
 from qpsvm.runner.placement import Placement
-from qpsvm.runner.plan import Case, Plan
-from qpsvm.runner.store import Store, load
-from qpsvm.runner.task import Outcome
-from qpsvm.runner.worker import rehearsal
+from qpsvm.runner.plan import Case, Cell, Plan, input_of, problem_of
+from qpsvm.runner.run import Run, Solve, Step
+from qpsvm.runner.store import Store
+from qpsvm.runner.task import Outcome, Task
+from qpsvm.runner.warm_up import warm_up_for
 
 
 @dataclass(frozen=True, eq=False)
 class _Job:
+    """One solve."""
+
     case: Case
     contestant: Contestant
+    rung: Rung
+    tol: float
     repeat: int | None  # None: the extra solve that records a trace, and is not timed
 
-    @property
-    def run(self) -> tuple[Case, str]:
-        return self.case, self.contestant.shown
+
+# Solves that depend on each other: it yields a job, and is sent its outcome and its file.
+_Series: TypeAlias = Generator[_Job, tuple[Outcome, Path], None]
 
 
 class Schedule:
-    """After `carry_out`, `repeats` and `traces` say where each run's solves are stored."""
+    """After `carry_out`, `runs` holds each problem's runs, by the backend's label."""
 
     def __init__(self, plan: Plan, store: Store, placement: Placement) -> None:
         self.plan, self._store, self._placement = plan, store, placement
-        self.repeats: dict[tuple[Case, str], list[Path]] = defaultdict(list)
-        self.traces: dict[tuple[Case, str], Path] = {}
+        self.runs: dict[Case, dict[str, Run]] = {}
+        self.impossible: dict[Case, str] = {}  # the problems that could not be built, and why
         self.reused = self.solved = 0
-        self._ended: set[tuple[Case, str]] = set()  # skipped, failed or at a limit
-        self._environments = {
-            name: placement.environments(name, plan.experiment.threads)
-            for name in sorted({contestant.name for contestant in plan.experiment.backends})
-        }
-
-    @property
-    def digest(self) -> str:
-        """Changes with anything that could change the tables."""
-        machines = {digest(one) for group in self._environments.values() for one in group}
-        data = [source.digest for source in self.plan.sources.values()]
-        return digest(self.plan.experiment.model_dump(), data, sorted(machines))
+        self._counted: set[Path] = set()
+        self._environments = cache(lambda name: placement.environments(name, plan.experiment.threads))
 
     def check_options(self) -> None:
         """Only a backend knows its native options, so each that has any solves a few rows."""
         tried = set()
-        for job in self._round(0):
-            if job.contestant.options and job.contestant.shown not in tried:
-                tried.add(job.contestant.shown)
-                if self._stored(job):
-                    continue
-                task = self.plan.task(job.case, job.contestant)
-                trial = replace(rehearsal(task), time_limit=task.time_limit)
-                outcome = self._placement.submit(trial).result()
-                if outcome.refused_options:
-                    raise InputError(f"backends, {job.contestant.shown}, options: {outcome.reason}")
+        for cell in self.plan.cells(most_per_data=1):
+            for contestant in cell.contestants:
+                untried = contestant.options and contestant.shown not in tried
+                if untried and self._can_build(cell.case):
+                    tried.add(contestant.shown)
+                    self._try_options(self._new_run(cell, contestant), cell.case)
 
     def carry_out(self, show: Callable[[int, int], None]) -> None:
-        """`show` is told how many solves are done, and how many are left."""
-        rounds = [*map(self._round, range(self.plan.experiment.repeats)), self._tracing_round()]
-        rounds = [[job for job in jobs if not self._reuse(job)] for jobs in rounds]
-        left = sum(map(len, rounds))
-        show(0, left)
-        for jobs in rounds:
-            wanted = [job for job in jobs if job.run not in self._ended]
-            left -= len(jobs) - len(wanted)
-            for job, outcome in self._solve(wanted):
-                self._note(job, outcome, self._store.save(self._identity(job), outcome))
-                self.solved += outcome.status != SKIPPED
-                left -= 1
-                show(self.solved, left)
+        """`show` is told how many runs are done, and how many there are at most."""
+        repeats, done = self.plan.experiment.repeats, 0
+        total = self.plan.n_runs * repeats
+        show(done, total)
+        for repeat in range(repeats):
+            for _ in self._finish(self._repeats(repeat) if repeat else self._ladders()):
+                done += 1
+                show(done, total)
+            total = done + (repeats - repeat - 1) * sum(map(len, self.runs.values()))
+        for _ in self._finish(self._traces()):
+            pass
 
-    def _round(self, repeat: int) -> list[_Job]:
+    @property
+    def traced(self) -> list[Case]:
+        return spread(list(self.runs), self.plan.experiment.traces)
+
+    def _try_options(self, run: Run, case: Case) -> None:
+        job = _Job(case, run.contestant, next(run.climb()).rung, run.goal, 0)
+        if not self._stored(job):
+            trial = replace(warm_up_for(self._task(job)), time_limit=self.plan.experiment.time_limit)
+            outcome = self._placement.submit(trial).result()
+            if outcome.refused_options:
+                raise InputError(f"backends, {run.contestant.shown}, options: {outcome.reason}")
+
+    def _can_build(self, case: Case) -> bool:
+        try:
+            problem_of(case)
+        except InputError as error:
+            self.impossible[case] = str(error)
+        return case not in self.impossible
+
+    def _new_run(self, cell: Cell, contestant: Contestant) -> Run:
+        ladder = None
+        if self.plan.experiment.ladder:
+            ladder = rungs(get_backend(self.plan.backend(contestant)), contestant.options)
+        return Run(contestant, ladder, list(dict.fromkeys(cell.tols)), cell.goal)
+
+    def _ladders(self) -> Iterator[_Series]:
+        for cell in self.plan.cells():
+            if cell.case not in self.runs and not self._can_build(cell.case):
+                continue
+            runs = self.runs.setdefault(cell.case, {})
+            for contestant in cell.contestants:
+                wanted = cell
+                if earlier := runs.get(contestant.shown):
+                    if set(cell.tols) <= set(earlier.tols):
+                        continue
+                    # Another grid wants other accuracies too. The solves so far are stored.
+                    goal = min(cell.goal, earlier.goal)
+                    wanted = replace(cell, tols=earlier.tols + cell.tols, goal=goal)
+                runs[contestant.shown] = run = self._new_run(wanted, contestant)
+                yield self._solves(cell.case, run, run.climb(), 0)
+
+    def _repeats(self, repeat: int) -> Iterator[_Series]:
         """Each round starts a problem with another backend, so that none always goes first."""
-        jobs = []
-        for case, contestants in self.plan.cases.items():
-            first = repeat % len(contestants)
-            jobs += [_Job(case, one, repeat) for one in contestants[first:] + contestants[:first]]
-        return jobs
+        for case, by_label in self.runs.items():
+            runs = list(by_label.values())
+            first = repeat % len(runs)
+            for run in runs[first:] + runs[:first]:
+                yield self._solves(case, run, run.steps_to_repeat(), repeat)
 
-    def _tracing_round(self) -> list[_Job]:
-        cases = spread(list(self.plan.cases), self.plan.experiment.traces)
-        return [
-            replace(job, repeat=None)
-            for job in self._round(0)
-            if job.case in cases and get_backend(job.contestant.name).capabilities.stoppable
-        ]
+    def _solves(self, case: Case, run: Run, steps: Iterable[Step], repeat: int) -> _Series:
+        for step in steps:
+            tol = run.goal if run.rungs else step.rung.aim or run.goal
+            outcome, path = yield _Job(case, run.contestant, step.rung, tol, repeat)
+            with serial_blas():  # Idle BLAS threads would spin during the next solve.
+                step.solves.append(Solve.of(outcome, path, problem_of(case), run.levels))
 
-    def _solve(self, jobs: list[_Job]) -> Iterable[tuple[_Job, Outcome]]:
-        waiting = jobs[::-1]
-        running: dict[Future[Outcome], _Job] = {}
-        while waiting or running:
-            for _ in range(min(len(waiting), self._placement.capacity() - len(running))):
-                job = waiting.pop()
-                task = self.plan.task(job.case, job.contestant, trace=job.repeat is None)
-                running[self._placement.submit(task)] = job
+    def _traces(self) -> Iterator[_Series]:
+        """A backend that has no ladder gets its curve from its own reports of progress."""
+        for case in self.traced:
+            for run in self.runs[case].values():
+                backend = get_backend(self.plan.backend(run.contestant))
+                has_ladder = run.rungs is not None and len(run.rungs) > 1
+                if backend.capabilities.stoppable and not has_ladder and run.steps_to_repeat():
+                    yield self._trace(case, run)
+
+    def _trace(self, case: Case, run: Run) -> _Series:
+        outcome, _ = yield _Job(case, run.contestant, run.steps[-1].rung, run.goal, None)
+        run.progress = outcome.trace
+
+    def _finish(self, waiting: Iterator[_Series]) -> Iterator[None]:
+        """Keep the placement busy, and yield whenever a series has ended."""
+        running: dict[Future[Outcome], tuple[_Series, _Job]] = {}
+
+        def advance(series: _Series, result: Any) -> bool:
+            """Submit the next job that is not stored. Return whether there was one."""
+            try:
+                while result := self._stored(job := series.send(result)):
+                    self._count(*result, reused=True)
+            except StopIteration:
+                return False
+            running[self._placement.submit(self._task(job))] = series, job
+            return True
+
+        while True:
+            capacity = self._placement.capacity()
+            while len(running) < capacity and (series := next(waiting, None)):
+                if not advance(series, None):
+                    yield
+            if not running:
+                return
             # With a timeout, Ctrl-C is heard on every system, and new Dask workers are noticed.
             for future in wait(running, timeout=1, return_when=FIRST_COMPLETED).done:
-                yield running.pop(future), future.result()
+                (series, job), outcome = running.pop(future), future.result()
+                path = self._store.save(self._identity(job), outcome)
+                self._count(outcome, path, reused=False)
+                if not advance(series, (outcome, path)):
+                    yield
+
+    def _count(self, outcome: Outcome, path: Path, reused: bool) -> None:
+        if path in self._counted or outcome.status == SKIPPED:
+            return
+        self._counted.add(path)
+        if reused:
+            self.reused += 1
+        else:
+            self.solved += 1
+
+    def _task(self, job: _Job) -> Task:
+        experiment = self.plan.experiment
+        return Task(
+            problem=input_of(job.case),
+            backend=self.plan.backend(job.contestant),
+            options=dict(job.rung.options),
+            aim=job.rung.aim,
+            tol=job.tol,
+            presolve=bool(job.contestant.presolve),
+            polish=bool(job.contestant.polish),
+            time_limit=experiment.time_limit,
+            memory_limit=experiment.memory_limit,
+            threads=experiment.threads,
+            skip_impractical=experiment.skip_impractical,
+            trace=job.repeat is None,
+        )
 
     def _identity(self, job: _Job) -> dict[str, Any]:
-        return self.plan.identity(job.case, job.contestant) | {"repeat": job.repeat}
+        """Everything but the machine and the code that a solve depends on."""
+        tol_matters = job.rung.aim is None or job.contestant.polish
+        limits = {"time_limit", "memory_limit", "skip_impractical"}
+        return {
+            "problem": job.case.columns,
+            "data_digest": job.case.data_digest,
+            "backend": job.contestant.model_dump(exclude={"tol"}),
+            "aim": job.rung.aim,
+            "options": dict(job.rung.options),
+            "tol": job.tol if tol_matters else None,
+            "repeat": job.repeat,
+            **self.plan.experiment.model_dump(include=limits),
+        }
 
     def _stored(self, job: _Job) -> tuple[Outcome, Path] | None:
         identity = self._identity(job)
-        for environment in self._environments[job.contestant.name]:
-            path = self._store.path(identity, environment)
-            if (outcome := load(path)) and outcome.reusable:
-                return outcome, path
-        return None
-
-    def _reuse(self, job: _Job) -> bool:
-        if stored := self._stored(job):
-            self._note(job, *stored)
-            self.reused += 1
-        return bool(stored)
-
-    def _note(self, job: _Job, outcome: Outcome, path: Path) -> None:
-        if job.repeat is None:
-            self.traces[job.run] = path
-            return
-        self.repeats[job.run].append(path)
-        if not outcome.completed:
-            self._ended.add(job.run)
+        environments = self._environments(self.plan.backend(job.contestant))
+        return next(filter(None, (self._store.find(identity, one) for one in environments)), None)
 
 
 def spread(cases: list[Case], count: int) -> list[Case]:

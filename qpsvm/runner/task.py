@@ -5,28 +5,44 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from qpsvm.backends.protocol import Answer
 from qpsvm.base.arrays import Floats, Matrix
-from qpsvm.certificate.status import Status
-from qpsvm.comparison.entry import SKIPPED
-from qpsvm.kernels import Kernel
+from qpsvm.comparison.checking import AnyProblem
+from qpsvm.comparison.entry import NO_OPTIMUM, SKIPPED, UNFINISHED
+from qpsvm.data.building import build_problem
+from qpsvm.data.settings import Settings
+from qpsvm.qp.problem import QP
 
-MEMORY_LIMIT = "memory_limit"
-VERIFIED = (Status.OPTIMAL, Status.INFEASIBLE)
 MB = 1 << 20
+
+
+@dataclass(frozen=True, eq=False)
+class SVMInput:
+    """What an SVM problem is built from. A built one holds caches, which should not travel."""
+
+    X: Matrix
+    y: NDArray[Any] | None
+    sample_weight: Floats | None
+    settings: Settings
+
+
+def build(given: QP | SVMInput) -> AnyProblem:
+    if isinstance(given, QP):
+        return given
+    return build_problem(given.X, given.y, given.settings, given.sample_weight)
 
 
 @dataclass(frozen=True, eq=False)
 class Task:
     """One solve. It carries its data, so a worker needs no shared folder."""
 
-    X: Matrix
-    y: NDArray[Any]
-    C: float
-    kernel: Kernel
+    problem: QP | SVMInput
     backend: str
     options: dict[str, Any]
-    polish: bool
+    aim: float | None  # the accuracy that the backend is asked for; None: tol
     tol: float
+    presolve: bool
+    polish: bool
     time_limit: float
     memory_limit: float | None  # MB
     threads: int | None
@@ -35,35 +51,34 @@ class Task:
 
 
 @dataclass(frozen=True, eq=False)
-class Point:
-    """An answer, with the verifier's word for it. If that is `infeasible`, alpha is the witness."""
-
-    status: str
-    alpha: Floats
-    b: float | None = None
-    w: Floats | None = None
-
-
-@dataclass(frozen=True, eq=False)
 class Outcome:
+    """How one solve ended. Where the status is infeasible or unbounded, `own` is the proof."""
+
     status: str
     reason: str = ""
-    reusable: bool = True  # not if the machine's state caused it, which may pass
+    reusable: bool = True  # not if the machine's state may have caused it
     refused_options: bool = False  # the backend raised InputError
+    ran: bool = True  # not if it was skipped, or would never have returned
     solver_status: str = ""
-    claims_success: bool = False
+    claim: str = ""  # the status that the solver itself asserted, if any
     method: str = ""
     iterations: int | None = None
     options: dict[str, Any] = field(default_factory=dict)  # those in effect
-    seconds: float | None = None
+    seconds: float | None = None  # without the verifier's pass
     phases: dict[str, float] = field(default_factory=dict)  # build, solve, polish and verify
     peak_mb: float | None = None
-    own: Point | None = None
-    polished: Point | None = None  # None if polishing changed nothing
+    own: Answer | None = None
+    polished: Answer | None = None  # None if polishing was off, or changed nothing
     trace: list[tuple[float, float]] = field(default_factory=list)  # seconds and gap
     environment: dict[str, Any] = field(default_factory=dict)
+    imports: dict[str, str] = field(default_factory=dict)  # a signature of each imported file
 
     @property
     def completed(self) -> bool:
         """It came to its own end, so repeating it would say something about its time."""
-        return self.status not in (SKIPPED, MEMORY_LIMIT, Status.TIME_LIMIT, Status.FAILED)
+        return self.status != SKIPPED and self.status not in UNFINISHED
+
+    @property
+    def has_point(self) -> bool:
+        """`own` is a try at the optimum, and not a proof that none exists."""
+        return self.own is not None and self.status not in NO_OPTIMUM

@@ -1,19 +1,17 @@
-"""How far apart two answers are, and whether the optimum leaves room for that.
+"""How far apart two answers to an SVM are, and whether the optimum leaves room for that.
 
 The objective and w are unique. b is free where no row is held on the margin, and alpha is free
 along the null space of the rows (phi, 1) that are on it.
 """
 
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass
-from enum import StrEnum
-from functools import cached_property
-from itertools import groupby
+from collections.abc import Mapping
 
 import numpy as np
 
 from qpsvm.base.arrays import Floats, Indices, dense
+from qpsvm.base.lazy import cached_property
+from qpsvm.comparison.differences import Difference, Pair, ratio
 from qpsvm.kernels.extended import extended_product
 from qpsvm.kernels.factor import factor
 from qpsvm.kernels.gram import Gram
@@ -26,71 +24,10 @@ from qpsvm.svm.classification import Problem
 _DEPENDENT = 1e-4
 
 
-class Verdict(StrEnum):
-    AGREE = "agree"
-    NOT_UNIQUE = "not unique"
-    DISAGREE = "disagree"
-
-    @property
-    def mark(self) -> str:
-        """What stands beside a difference in a table."""
-        return {Verdict.NOT_UNIQUE: "~", Verdict.DISAGREE: "!"}.get(self, "")
-
-    @classmethod
-    def worst(cls, verdicts: Iterable[str]) -> "Verdict":
-        return max(map(cls, verdicts), key=list(cls).index)
-
-
-@dataclass(frozen=True)
-class Difference:
-    """One quantity of one pair. The objective, w and alpha are relative; the others are in
-    margin units."""
-
-    first: str
-    second: str
-    quantity: str  # objective, w, b, alpha or decision
-    difference: float
-    verdict: Verdict
-    reason: str = ""
-    at_fault: str = ""
-
-    @property
-    def cell(self) -> str:
-        return f"{self.verdict.mark} {self.difference:.1e}".strip()
-
-    @property
-    def note(self) -> str:
-        """Explains the mark, if there is one."""
-        blame = f"{self.at_fault} is at fault" if self.at_fault else self.verdict
-        return self.verdict.mark and f"{self.verdict.mark} {blame}: {self.reason}"
-
-
-def by_pair(differences: Iterable[Difference]) -> dict[str, list[Difference]]:
-    pairs = groupby(differences, lambda d: f"{d.first} / {d.second}")
-    return {pair: list(found) for pair, found in pairs}
-
-
-def badness(certificate: SVMCertificate) -> tuple[bool, float]:
-    """Orders answers by their gap, counting what the gap is blind to: an infeasible alpha, and
-    the b and scale of a hard margin. Stationarity is on another scale, and is in the gap."""
-    residuals = [c.residual for name, c in certificate.conditions.items() if name != "stationarity"]
-    return not certificate.ok, float(np.nan_to_num(np.max(residuals), nan=math.inf))
-
-
-def _ratio(difference: float, size: float) -> float:
-    if difference == 0:
-        return 0.0
-    return difference / size if size > 0 and math.isfinite(difference) else math.inf
-
-
-class Pair:
-    """Two named answers to one problem. Any fault is laid on the worse."""
-
-    def __init__(self, problem: Problem, answers: dict[str, SVMCertificate], tol: float) -> None:
-        self.problem, self.tol = problem, tol
-        self.names = tuple(answers)
-        better, self.worse_name = sorted(answers, key=lambda name: badness(answers[name]))
-        self.better, self.worse = answers[better], answers[self.worse_name]
+class SVMPair(Pair[SVMCertificate]):
+    def __init__(self, problem: Problem, answers: Mapping[str, SVMCertificate], tol: float) -> None:
+        super().__init__(answers, tol)
+        self.problem = problem
         self.used = np.flatnonzero(problem.bounds)
         self.step = problem.y * (self.worse.alpha - self.better.alpha)
 
@@ -100,35 +37,20 @@ class Pair:
         shift = worse.centred_b - better.centred_b
         moves = (self.problem.y * (worse.margins - better.margins))[self.used]
         with np.errstate(all="ignore"):  # A wild answer overflows, and then disagrees.
-            objective = 0.0 if low == high else _ratio(high - low, high)
+            objective = 0.0 if low == high else ratio(high - low, high)
             w_step = None if better.w is None or worse.w is None else worse.w - better.w
-            w = _ratio(self._v_distance if w_step is None else math.hypot(*w_step), self._w_size)
-            alpha = _ratio(float(abs(self.step).max()), self._alpha_size)
+            w = ratio(self._v_distance if w_step is None else math.hypot(*w_step), self._w_size)
+            alpha = ratio(float(abs(self.step).max()), self._alpha_size)
             free_b = self._why_b_is_free() if w <= tol else ""
             only_b = free_b if abs(moves - shift).max() <= tol else ""
             free_alpha = self._why_alpha_is_free() if alpha > tol else ""
         return [
-            self._judged("objective", objective),
-            self._judged("w", w),
-            self._judged("b", abs(shift), free_b),
-            self._judged("alpha", alpha, free_alpha),
-            self._judged("decision", float(abs(moves).max()), only_b),
+            self.judged("objective", objective),
+            self.judged("w", w),
+            self.judged("b", abs(shift), free_b),
+            self.judged("alpha", alpha, free_alpha),
+            self.judged("decision", float(abs(moves).max()), only_b),
         ]
-
-    def _judged(self, quantity: str, difference: float, freedom: str = "") -> Difference:
-        first, second = self.names
-        if difference <= self.tol:
-            return Difference(first, second, quantity, difference, Verdict.AGREE)
-        if freedom:
-            return Difference(first, second, quantity, difference, Verdict.NOT_UNIQUE, freedom)
-        reason = f"its gap is {self.worse.gap:.1e}"
-        if self.worse.ok:
-            reason += ", which verifies but is too wide for this problem: solve to a smaller tol"
-        elif failed := [c.name for c in self.worse.failures if c.name != "gap"]:
-            reason += f", and it fails {', '.join(failed)}"
-        return Difference(
-            first, second, quantity, difference, Verdict.DISAGREE, reason, self.worse_name
-        )
 
     @cached_property
     def _alpha_size(self) -> float:

@@ -1,0 +1,174 @@
+"""The few sentences that sum up an experiment."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from qpsvm.base.tables import Text, Tone
+from qpsvm.base.text import listed
+from qpsvm.certificate.status import Status
+from qpsvm.comparison import Verdict
+from qpsvm.comparison.entry import NO_OPTIMUM, SKIPPED, UNFINISHED
+from qpsvm.data.wording import count
+from qpsvm.report.blocks import tolerance
+from qpsvm.report.results import Findings
+from qpsvm.report.statistics import lead, verified_times
+
+_CLOSE = 1.1  # A smaller lead is within the noise of the timing.
+_MOST_NAMED = 4  # More backends than this are counted instead.
+
+
+def overview(findings: Findings) -> list[Text]:
+    """Who solved the problems and how soon, who claimed too much, and what was left out."""
+    paragraphs = [Text(_race(runs, tol)) for tol, runs in findings.by_tol.items()]
+    paragraphs.append(false_claims(findings))
+    paragraphs += [Text(note, "odd") for note in findings.set_up.notes]
+    return [paragraph for paragraph in paragraphs if paragraph.words]
+
+
+def key_to_comparison(findings: Findings) -> list[Text]:
+    """What a newcomer needs to read the tables of `qpsvm compare`."""
+    runs, options = findings.runs, findings.set_up.options
+    tol = tolerance(runs["tol"].min())
+    sentences = [
+        "The gap says how far an answer may be from the optimum, and KKT is its largest residual "
+        f"in the optimality conditions. An answer is optimal if it passes these checks at {tol}."
+    ]
+    if (runs["status"] == Status.INACCURATE).any():
+        sentences.append("An inaccurate answer stopped short of that, and may still be close.")
+    if runs["held_out_accuracy"].notna().any():
+        sentences.append("SVs are support vectors, and held out is the accuracy on the other rows.")
+    if help_given := [name for name in ("presolve", "polish") if options[name]]:
+        sentences.append(f"Each backend had qpsvm's {listed(help_given)}.")
+    return [Text(" ".join(sentences)), *(Text(note, "odd") for note in findings.set_up.notes)]
+
+
+def _race(runs: pd.DataFrame, tol: float) -> str:
+    times = verified_times(runs)
+    times = times[[name for name in runs["backend"].unique() if name in times]]
+    if times.empty:
+        return ""
+    solved, entered = np.isfinite(times).sum(), times.notna().sum()
+    at = f"At an accuracy of {tolerance(tol)},"
+    if not solved.any():
+        return f"{at} no backend solves a problem."
+    if complete := list(solved.index[solved == entered]):
+        who = listed(complete)
+        if len(complete) > _MOST_NAMED:
+            who = f"{len(complete)} of the {len(solved)} backends"
+        verb = "solve every problem that they" if complete[1:] else "solves every problem that it"
+        sentences = [f"{at} {who} {verb} ran on."]
+    else:
+        most = solved.idxmax()
+        sentences = [f"{at} {most} solves the most problems, {solved[most]} of {entered[most]}."]
+    sentences.append(_quickest(times))
+    for backend, own in runs[runs["tol"] != tol].groupby("backend", sort=False):
+        sentences.append(f"{backend} is held to {tolerance(own['tol'].iloc[0])} instead.")
+    return " ".join(filter(None, sentences))
+
+
+def _quickest(times: pd.DataFrame) -> str:
+    times = times[np.isfinite(times).any(axis=1)]
+    wins = times.idxmin(axis=1).value_counts()
+    first = wins.index[0]
+    leads = pd.Series({name: lead(times, first, name) for name in times if name != first}).dropna()
+    if leads.empty:
+        return ""
+    second, factor = leads.idxmin(), leads.min()
+    if factor > _CLOSE:
+        distance = f"{factor:,.1f} times sooner than"
+    elif factor < 1 / _CLOSE:
+        distance = f"{1 / factor:,.1f} times later than"
+    else:
+        distance = "level with"
+    return (
+        f"{first} is the quickest on {wins[first]:,} of {count(len(times), 'solved problem')}; "
+        f"it is {distance} {second}, its closest rival, on those that both solve."
+    )
+
+
+def false_claims(findings: Findings) -> Text:
+    """Red only for a claim that is far from the truth."""
+    runs = findings.runs
+    wrong, near = runs[runs["far_off"]], runs[runs["false_claim"] & ~runs["far_off"]]
+    if not wrong.empty:
+        return Text(f"False claims, far from the truth: {_tally(findings, wrong)}.", "bad")
+    if not near.empty:
+        return Text(
+            "No claim of success is far from the truth, but some miss the accuracy that was asked "
+            f"for: {_tally(findings, near)}."
+        )
+    return Text("")
+
+
+def verdict(findings: Findings) -> Text:
+    """Whether the backends agree, and if not who is at fault."""
+    runs, pairs = findings.runs, findings.agreement
+    sentences = [*_agreement(findings), *_without_optimum(findings)]
+    tallies = {"At fault": _tally(findings, runs[runs["at_fault"]])}
+    for status in UNFINISHED:
+        tallies[f"Ended with {status}"] = _tally(findings, runs[runs["status"] == status])
+    for kind in Verdict.IMPRECISE, Verdict.NOT_UNIQUE:
+        found = pairs[pairs["verdict"] == kind].drop_duplicates(["problem", "quantity"])
+        tallies[kind.capitalize()] = _counted(findings, found["quantity"])
+    tallies["Skipped"] = _tally(findings, runs[runs["status"] == SKIPPED])
+    sentences += [f"{title}: {tally}." for title, tally in tallies.items() if tally]
+    tone: Tone = "bad" if runs["far_off"].any() else "good" if findings.agree else "odd"
+    return Text(" ".join(sentences), tone)
+
+
+def _agreement(findings: Findings) -> list[str]:
+    problems, unit = findings.problems, _unit(findings)
+    agreed, alone = sum(p.agree for p in problems), sum(p.alone for p in problems)
+    sentences = []
+    if agreed:
+        limits = {problem.agreement_tol for problem in problems}
+        within = f" within {limits.pop():g}" if len(limits) == 1 else ""
+        if (findings.agreement["verdict"] == Verdict.IMPRECISE).any():
+            within = ", as closely as their tolerance allows,"
+        where = f" on {agreed:,} of {count(len(problems), unit)}" if problems[1:] else ""
+        agree = f"The backends agree{within}{where}".removesuffix(",")
+        sentences.append(f"{agree}, and the verifier confirms the answer.")
+    elif alone < len(problems):
+        sentences.append("The backends do not all reach one verified answer.")
+    if alone:
+        sentences.append(
+            f"Only one backend ran on {count(alone, unit)}: its answer is verified, but there is "
+            "nothing to compare it with."
+        )
+    return sentences
+
+
+def _without_optimum(findings: Findings) -> list[str]:
+    runs = findings.tightest[findings.tightest["status"].isin(NO_OPTIMUM)]
+    sentences = []
+    for (is_qp, status), found in runs.groupby([runs["type"] == "qp", "status"]):
+        where = ""
+        if findings.problems[1:]:
+            where = f" for {count(found['problem'].nunique(), 'problem')}"
+        if is_qp:
+            cause = "no point is feasible" if status == Status.INFEASIBLE else "it is unbounded"
+            sentences.append(f"No optimum exists{where}, because {cause}.")
+        else:
+            sentences.append(f"No hard margin exists{where}; use a finite C.")
+    return sentences
+
+
+def _unit(findings: Findings) -> str:
+    """With several tolerances, each problem is compared several times."""
+    return "problem" if all(problem.tightest for problem in findings.problems) else "comparison"
+
+
+def _tally(findings: Findings, runs: pd.DataFrame) -> str:
+    return _counted(findings, runs["backend"])
+
+
+def _counted(findings: Findings, names: Iterable[str]) -> str:
+    tally = Counter(names).most_common()
+    if len(findings.problems) == 1:
+        return ", ".join(name for name, _ in tally)
+    # The unit is named once, as in "a (3 problems), b (1)".
+    parts = [f"{name} ({count(times, _unit(findings))})" for name, times in tally[:1]]
+    return ", ".join(parts + [f"{name} ({times:,})" for name, times in tally[1:]])
