@@ -109,7 +109,9 @@ class _Judge:
             return
         if entry.status not in NO_OPTIMUM:
             verifier = check if self.own_solves else check_foreign
-            self.certificates[name] = verifier(self.problem, entry.answer, entry.tol or self.gap_tol)
+            self.certificates[name] = verifier(
+                self.problem, entry.answer, entry.tol or self.gap_tol
+            )
         elif not self.refuted:
             self.refuted = refutation(self.problem, entry.answer, entry.status)
 
@@ -122,8 +124,8 @@ class _Judge:
             for name in pair
             if (reason := self._wrong_claim(self.entries[name]))
         ]
-        if faults:
-            return faults
+        if faults or not all(self.entries[name].claim for name in pair):
+            return faults  # A solver that reached no verdict neither agrees nor disagrees.
         assert self.refuted
         reason = no_optimum(self.problem, self.refuted)
         return [Difference(*pair, "objective", 0.0, Verdict.AGREE, reason)]

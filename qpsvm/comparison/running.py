@@ -20,7 +20,7 @@ _PRACTICAL_BYTES = 1 << 30
 
 def skip_reason(problem: AnyProblem, backend: str | Backend) -> str | None:
     """Return why `compare` leaves this backend out, if it does."""
-    backend = get_backend(backend)
+    backend = get_backend(backend, problem.kind)
     capabilities, size = backend.capabilities, size_of(problem)
     if size > capabilities.practical_rows:
         unit = "variables" if isinstance(problem, QP) else "rows"
@@ -79,8 +79,8 @@ def compare(
     problem = as_problem(problem)
     if backends is None:
         backends = STANDARD_QP_BACKENDS if isinstance(problem, QP) else STANDARD_BACKENDS
-    chosen = list(map(get_backend, [backends] if isinstance(backends, str) else backends))
-    names, options = [backend.name for backend in chosen], options or {}
+    chosen = [backends] if isinstance(backends, str) else list(backends)
+    names, options = [get_backend(backend).name for backend in chosen], options or {}
     if len(set(names)) < len(names):
         raise InputError(
             f"A backend is named twice in {names}. To compare one with itself, solve twice and "
@@ -95,7 +95,13 @@ def compare(
             answers[name] = Entry(SKIPPED, reason=reason)
         else:
             answers[name] = solutions[name] = attempt(
-                problem, backend, tol, time_limit, polish, presolve=presolve, options=options.get(name)
+                problem,
+                backend,
+                tol,
+                time_limit,
+                polish,
+                presolve=presolve,
+                options=options.get(name),
             )
     result = judge(problem, answers, agreement_tol, tol)
     help_given = tuple(name for name, on in {"presolve": presolve, "polish": polish}.items() if on)

@@ -31,9 +31,10 @@ def _cell(row: Any) -> Text:
         return Text("not run")
     lines = [f"{row.solved}/{row.problems}"]
     if row.solved:
-        lines.append(f"in {duration(row.seconds_when_solved)}")
+        decimals = 1 if row.slowdown < 9.95 else 0
+        lines += [f"in {duration(row.seconds_when_solved)}", f"({row.slowdown:,.{decimals}f}×)"]
     if row.false_claims:
-        lines.append(f"({row.false_claims} false)")
+        lines.append(f"{row.false_claims} false")
     words = "\n".join(lines)
     if row.far_off:
         return Text(words, "bad")

@@ -14,7 +14,7 @@ from qpsvm.report.blocks import tolerance
 from qpsvm.report.drawing import RULE, Panel, label, logarithmic
 from qpsvm.report.results import Findings, Margins
 from qpsvm.report.statistics import performance_ratios, verified_times
-from qpsvm.report.styles import Legend, backend_styles, series_styles
+from qpsvm.report.styles import Legend, Style, backend_styles, series_styles
 
 FLOOR, CEILING = 1e-17, 1e3  # for gaps, which can be zero or infinite
 _MOST_PANELS = 6
@@ -23,7 +23,7 @@ _MOST_BANDS = 12
 _BAND_TITLE = 2.2  # the room for a band's name, in rows of markers
 _MARKER_ROW = 0.075  # inches
 _WIDEST_VALUE = 3  # of f, in a plot of margins
-_CATEGORY_STYLES = {
+_CATEGORY_STYLES: dict[Category, Style] = {
     Category.OUTSIDE: {"color": "#b0b0b0", "marker": "o"},
     Category.INSIDE: {"color": "#e69f00", "marker": "^"},
     Category.ON_PLANE: {"color": "#009e73", "marker": "s"},
@@ -78,7 +78,9 @@ def curves(findings: Findings) -> list[Panel]:
     panels, names, traces = [], naming.names(findings), findings.traces.dropna(subset="gap")
     for problem in findings.problems:
         if problem.traced and len(points := traces[traces["problem"] == problem.number]):
-            panels.append(Panel(names[problem.number], partial(draw, points, problem.columns["tol"])))
+            panels.append(
+                Panel(names[problem.number], partial(draw, points, problem.columns["tol"]))
+            )
     return panels[-_MOST_PANELS:]
 
 
@@ -125,11 +127,14 @@ def own_gaps(findings: Findings) -> list[Panel]:
     return _by_setting(findings, runs, runs["unpolished_gap"].clip(FLOOR, CEILING), "gap")
 
 
-def _by_setting(findings: Findings, runs: pd.DataFrame, values: pd.Series, unit: str) -> list[Panel]:
+def _by_setting(
+    findings: Findings, runs: pd.DataFrame, values: pd.Series, unit: str
+) -> list[Panel]:
     """One band for each setting, and in it one row for each backend's median and range."""
     if runs.empty:
         return []
-    legend = {k: v | {"linestyle": ""} for k, v in _legend(findings, runs["backend"]).items()}
+    styles = _legend(findings, runs["backend"])
+    legend: Legend = {name: style | {"linestyle": ""} for name, style in styles.items()}
     bands, names = runs["problem"].map(naming.few_names(findings, _MOST_BANDS)).factorize()
     rows_per_band = _BAND_TITLE + len(legend) + 1
 
@@ -144,7 +149,7 @@ def _by_setting(findings: Findings, runs: pd.DataFrame, values: pd.Series, unit:
         for band, name in enumerate(names):
             top = band * rows_per_band
             axes.axhspan(top, top + _BAND_TITLE, color="#f0f2f4", zorder=2)
-            at_left = {"transform": axes.get_yaxis_transform(), "va": "center", "fontsize": 7.5}
+            at_left: Style = {"transform": axes.get_yaxis_transform(), "va": "center", "fontsize": 7.5}
             axes.text(0.01, top + _BAND_TITLE / 2, label(name, 200), clip_on=True, **at_left)
         axes.set(ylim=(len(names) * rows_per_band, 0), yticks=[])
         return legend
@@ -168,7 +173,11 @@ def margins(findings: Findings) -> list[Panel]:
         return legend
 
     names = naming.names(findings)
-    return [Panel(names[p.number], partial(draw, p.margins), 2.3) for p in findings.problems if p.margins]
+    return [
+        Panel(names[p.number], partial(draw, p.margins), 2.3)
+        for p in findings.problems
+        if p.margins
+    ]
 
 
 def against_C(findings: Findings) -> list[Panel]:

@@ -52,7 +52,7 @@ def sections(findings: Findings) -> list[Section]:
     def shown(*names: str) -> list[Block]:
         return [figures[name] for name in names if name in figures]
 
-    parts = {
+    parts: dict[str, list[Block]] = {
         "Findings": [*_findings(findings), first],
         "Time and memory": _time(findings) + shown("gap", "profile", "time", "memory"),
         "Claims": _claims(findings),
@@ -91,8 +91,9 @@ def _findings(findings: Findings) -> list[Block]:
         accuracy_table(findings.summary),
         Text(
             "A problem is solved if the answer passes the verifier at that accuracy. The time is a "
-            "mean over the solved problems. A false claim is a report of success, or of "
-            "infeasibility, that the verifier rejects; red marks those that are far off."
+            "mean over the problems that the backend solved, and × sets it against the quickest "
+            "backend on each of those. A false claim is a report of success, or of infeasibility, "
+            "that the verifier rejects; red marks those that are far off."
         ),
         tables.separability(findings),
     ]
@@ -114,7 +115,7 @@ def _time(findings: Findings) -> list[Block]:
             "that is on. Verifying, imports and compilation are left out. A mean is "
             f"exp(mean(log(t + s))) - s with s = {1000 * SHIFT:g} ms. In the charged mean, an "
             "unsolved problem counts as the time limit; it is set against the best times on the "
-            "same problems. From here on, whatever names no tolerance is at each problem's tightest."
+            "same problems. Below, whatever names no tolerance is at each problem's tightest."
         ),
         accuracy_table(standard, "At the standard accuracies"),
         tables.ranks(findings),
@@ -144,11 +145,12 @@ def _agreement(findings: Findings) -> list[Block]:
     if findings.agreement.empty:
         return [Text("No problem has two answers to compare."), tables.objections(findings)]
     limits = sorted({problem.agreement_tol for problem in findings.problems if problem.tightest})
+    limit = " or ".join(f"{value:g}" for value in limits)
     return [
         Text(
             "Each pair's own answers, over all problems. Differences in b and in the decision "
             "values are in units of the margin, or of the targets' spread, and the others are "
-            f"relative. A pair agrees up to {' or '.join(f'{limit:g}' for limit in limits)}. Beyond "
+            f"relative. A pair agrees up to {limit}. Beyond "
             "that, ~3 means that on 3 problems it differs only along the set of optima, so the "
             "quantity is not unique. ?3 means that both answers verify, so they are imprecise and "
             "nobody is at fault. !3 means that the worse answer does not verify, and is at fault."

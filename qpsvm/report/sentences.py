@@ -22,7 +22,8 @@ _MOST_NAMED = 4  # More backends than this are counted instead.
 
 def overview(findings: Findings) -> list[Text]:
     """Who solved the problems and how soon, who claimed too much, and what was left out."""
-    paragraphs = [Text(_race(runs, tol)) for tol, runs in findings.by_tol.items()]
+    extremes = dict.fromkeys([max(findings.by_tol), min(findings.by_tol)])
+    paragraphs = [Text(_race(findings.by_tol[tol], tol)) for tol in extremes]
     paragraphs.append(false_claims(findings))
     paragraphs += [Text(note, "odd") for note in findings.set_up.notes]
     return [paragraph for paragraph in paragraphs if paragraph.words]
@@ -108,8 +109,8 @@ def verdict(findings: Findings) -> Text:
     runs, pairs = findings.runs, findings.agreement
     sentences = [*_agreement(findings), *_without_optimum(findings)]
     tallies = {"At fault": _tally(findings, runs[runs["at_fault"]])}
-    for status in UNFINISHED:
-        tallies[f"Ended with {status}"] = _tally(findings, runs[runs["status"] == status])
+    for status, title in zip(UNFINISHED, ["Failed", "Out of time", "Out of memory"], strict=True):
+        tallies[title] = _tally(findings, runs[runs["status"] == status])
     for kind in Verdict.IMPRECISE, Verdict.NOT_UNIQUE:
         found = pairs[pairs["verdict"] == kind].drop_duplicates(["problem", "quantity"])
         tallies[kind.capitalize()] = _counted(findings, found["quantity"])

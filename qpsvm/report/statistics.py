@@ -9,7 +9,7 @@ SHIFT = 1e-3  # seconds; it keeps differences of microseconds from deciding a me
 STANDARD_ACCURACIES = 1e-3, 1e-6, 1e-9
 SUMMARY_COLUMNS = [
     *("backend", "tol", "problems", "solved", "false_claims", "seconds", "far_off", "not_run"),
-    *("fastest", "seconds_when_solved", "relative", "presolve", "polish"),
+    *("fastest", "seconds_when_solved", "slowdown", "relative", "presolve", "polish"),
 ]
 
 
@@ -44,6 +44,8 @@ def lead(times: pd.DataFrame, first: str, second: str) -> float:
 def summarise(runs: pd.DataFrame, time_limit: float) -> pd.DataFrame:
     """One row for each backend and tol, loosest first, and within a tol the best first.
 
+    The best solves the largest share of its problems, and of two that tie, the quicker.
+
     In `seconds`, a problem that the backend did not solve is charged the time limit.
     """
     if math.isinf(time_limit):
@@ -55,8 +57,9 @@ def summarise(runs: pd.DataFrame, time_limit: float) -> pd.DataFrame:
         for (backend, tol), group in runs.groupby(["backend", "tol"], sort=False)
     ]
     summary = pd.DataFrame(rows, columns=SUMMARY_COLUMNS)
-    order = summary.sort_values(["tol", "relative"], ascending=[False, True], kind="stable")
-    return order.reset_index(drop=True)
+    share = summary["solved"] / summary["problems"].clip(lower=1)
+    order = np.lexsort([summary["relative"], -share, -summary["tol"]])
+    return summary.iloc[order].reset_index(drop=True)
 
 
 def _summary_of(group: pd.DataFrame) -> dict[str, object]:
@@ -71,6 +74,7 @@ def _summary_of(group: pd.DataFrame) -> dict[str, object]:
         "not_run": len(group) - len(ran),
         "fastest": (solved["charged"] == solved["best"]).sum(),
         "seconds_when_solved": rounded(shifted_geometric_mean(solved["seconds"])),
+        "slowdown": rounded(np.exp(np.log(solved["charged"] / solved["best"]).mean())),
         "relative": rounded(seconds / shifted_geometric_mean(ran["best"])),
         "presolve": group["presolve"].any(),
         "polish": group["polish"].any(),

@@ -171,7 +171,9 @@ def best_answers(findings: Findings) -> pd.DataFrame:
     return optimal.sort_values(["problem", "gap"]).drop_duplicates("problem")
 
 
-def _by_problem(findings: Findings, caption: str, header: list[str], cells: dict[int, Row]) -> Table:
+def _by_problem(
+    findings: Findings, caption: str, header: list[str], cells: dict[int, Row]
+) -> Table:
     settings = naming.varying(findings, without=["tol"])
     values = dict(zip(settings.index, settings.to_numpy().tolist(), strict=True))
     rows = [[str(problem), *values[problem], *row] for problem, row in cells.items()]

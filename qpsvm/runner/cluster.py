@@ -73,8 +73,8 @@ class _Cluster:
     def submit(self, task: Task) -> Future[Outcome]:
         return self._executor.submit(_run, self.run_id, task, self._slots)
 
-    def environments(self, backend: str, threads: int | None) -> list[dict[str, Any]]:
-        return self._on_each_worker(_describe, backend, threads, self._slots)
+    def environments(self, backend: str, kind: str, threads: int | None) -> list[dict[str, Any]]:
+        return self._on_each_worker(_describe, backend, kind, threads, self._slots)
 
     def unchanged(self, signatures: dict[str, str]) -> bool:
         # Each machine has its own times of installation, so only the one that solved can match.
@@ -101,8 +101,10 @@ def _run(run_id: str, task: Task, slots: dict[str, int]) -> Outcome:
     return _hosts[run_id].run(task, slots.get(socket.gethostname(), 1))
 
 
-def _describe(backend: str, threads: int | None, slots: dict[str, int]) -> dict[str, Any]:
-    return describe(backend, threads, slots.get(socket.gethostname(), 1))
+def _describe(
+    backend: str, kind: str, threads: int | None, slots: dict[str, int]
+) -> dict[str, Any]:
+    return describe(backend, kind, threads, slots.get(socket.gethostname(), 1))
 
 
 def _close(run_id: str) -> None:

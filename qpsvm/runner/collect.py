@@ -61,7 +61,7 @@ def collect(schedule: Schedule, folder: Path) -> Findings:
 class _Collector:
     def __init__(self, schedule: Schedule) -> None:
         self._experiment, self._traced = schedule.plan.experiment, set(schedule.traced)
-        classifiers = [case for case in schedule.runs if case.columns["type"] == "c-svc"]
+        classifiers = [case for case in schedule.runs if case.kind == "c-svc"]
         self._plotted = set(spread(classifiers, _MARGIN_PLOTS))
         self.problems: list[Judgement] = []
         self.runs: list[dict[str, Any]] = []
@@ -188,7 +188,7 @@ def _notes(schedule: Schedule) -> list[str]:
     for case, reason in impossible[:_NOTES_IN_FULL]:
         if case.data.path:  # The results name no folder, so that they can be published.
             reason = reason.replace(str(case.data.path), case.data.name)
-        notes.append(f"Left out: {case}. {reason}")
+        notes.append(f"Left out: {case}. {reason.removeprefix(f'{case}: ')}")
     if more := len(impossible[_NOTES_IN_FULL:]):
         notes.append(f"Left out for such reasons: another {count(more, 'problem')}.")
     return notes

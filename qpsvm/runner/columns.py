@@ -44,5 +44,5 @@ def as_frame(
 def with_types(frame: pd.DataFrame, whole: Sequence[str] = ()) -> pd.DataFrame:
     """Keep counts whole where some are missing, and give an empty table the types of a full one."""
     types = dict.fromkeys([*_WHOLE, *whole], "Int64") | dict.fromkeys(_FLAGS, "bool")
-    types |= {name: "float" for name in ("C", "nu", "epsilon", "coef0", "aim", "seconds", "gap")}
+    types |= dict.fromkeys(("C", "nu", "epsilon", "coef0", "aim", "seconds", "gap"), "float")
     return frame.astype({name: kind for name, kind in types.items() if name in frame})

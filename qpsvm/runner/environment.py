@@ -20,10 +20,10 @@ _ALWAYS_LISTED = "qpsvm", "numpy", "scipy", "numba"
 
 
 @cache
-def describe(backend: str, threads: int) -> dict[str, Any]:
+def describe(backend: str, kind: str, threads: int) -> dict[str, Any]:
     """`installation` tells apart the places that code is loaded from, without naming them."""
     packages = [*_ALWAYS_LISTED]
-    for module in get_backend(backend).capabilities.imports:
+    for module in get_backend(backend, kind).capabilities.imports:
         top_level = module.partition(".")[0]
         packages += [top_level] if _version(top_level) else _distributions().get(top_level, [])
     places = [sys.prefix, __file__, os.environ.get("PYTHONPATH"), backend]

@@ -112,7 +112,7 @@ class Grid(_GridSettings):  # type: ignore[misc, valid-type]
 
     data: OneOrMore[str] | None = None
     backends: OneOrMore[str] | None = None
-    tol: OneOrMore[Tolerance] = [1e-8]
+    tol: OneOrMore[Tolerance] = Field([1e-8])
 
 
 class Experiment(_Table):

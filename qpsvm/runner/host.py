@@ -23,7 +23,7 @@ class Host:
 
     def run(self, task: Task, slots: int) -> Outcome:
         """Solve the task as one of `slots` solves that share this machine."""
-        where, group = describe(task.backend, task.threads, slots), _group_of(task.backend)
+        where, group = describe(task.backend, task.kind, task.threads, slots), _group_of(task)
         with self._lock:
             idle = self._idle.setdefault(group, [])
             if not idle:
@@ -47,15 +47,15 @@ class Host:
                 worker.close()
 
 
-def describe(backend: str, threads: int | None, slots: int) -> dict[str, Any]:
+def describe(backend: str, kind: str, threads: int | None, slots: int) -> dict[str, Any]:
     """Unless `threads` says otherwise, the solves that run side by side share the cores."""
-    for module in get_backend(backend).capabilities.imports:
+    for module in get_backend(backend, kind).capabilities.imports:
         if module.startswith("qpsvm."):
             importlib.import_module(module)  # Compile here once, and not in every worker.
-    return environment.describe(backend, threads or max(1, settings().threads // slots))
+    return environment.describe(backend, kind, threads or max(1, settings().threads // slots))
 
 
-def _group_of(backend: str) -> str:
+def _group_of(task: Task) -> str:
     """A user's solver has processes of its own, so that an edit to it outdates only its solves."""
-    module = type(get_backend(backend)).__module__
+    module = type(get_backend(task.backend, task.kind)).__module__
     return "" if module.startswith("qpsvm.") else module

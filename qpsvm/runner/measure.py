@@ -29,12 +29,12 @@ from qpsvm.solving.solution import Progress, Solution
 _TRACE_SPACING = 1.15  # Each point of a trace costs a pass of the verifier.
 _GRACE_SECONDS = 10  # for the supervisor to kill this process, before it ends by itself
 _LONGEST_TIMER = 1e6  # seconds; faulthandler refuses an infinite wait
-_staged: list[tuple[Task, Backend, AnyProblem, int]] = []
+_staged: list[tuple[Task, AnyProblem, int]] = []
 
 
 @cache
-def _load(name: str, threads: int | None) -> Backend:
-    backend = get_backend(name)
+def _load(name: str, kind: str, threads: int | None) -> Backend:
+    backend = get_backend(name, kind)
     with suppress(ImportError):  # `refusal` words this.
         load_solver(backend)
     configure(threads=threads)
@@ -45,19 +45,19 @@ def _load(name: str, threads: int | None) -> Backend:
 
 def stage(task: Task) -> int | Outcome:
     """Return the resident bytes from which the solve's memory counts, or why it is skipped."""
-    backend = _load(task.backend, task.threads)
+    backend = _load(task.backend, task.kind, task.threads)
     resident = memory.settle()
     problem = build(task.problem)
     why_not = skip_reason if task.skip_impractical else refusal
     if reason := why_not(problem, backend):
         return Outcome(SKIPPED, reason, reusable=False, ran=False)
-    _staged[:] = [(task, backend, problem, resident)]
+    _staged[:] = [(task, problem, resident)]
     return resident
 
 
 def solve(patience: float) -> Outcome:
     """Solve the staged task. The supervisor kills this process after `patience` seconds."""
-    task, backend, problem, resident = _staged.pop()
+    task, problem, resident = _staged.pop()
     trace: list[tuple[float, float]] = []
 
     def record(progress: Progress) -> None:
@@ -70,7 +70,7 @@ def solve(patience: float) -> Outcome:
     try:
         solution = attempt(
             problem,
-            backend,
+            task.backend,
             tol=task.tol,
             aim=task.aim,
             time_limit=None if math.isinf(task.time_limit) else task.time_limit,

@@ -15,7 +15,8 @@ from qpsvm.runner.task import Outcome, Task
 class Placement:
     submit: Callable[[Task], Future[Outcome]]
     capacity: Callable[[], int]  # how many tasks to have under way
-    environments: Callable[[str, int | None], list[dict[str, Any]]]  # of a backend, with threads
+    # Those in which a backend can run, for a kind of problem and a number of threads.
+    environments: Callable[[str, str, int | None], list[dict[str, Any]]]
     unchanged: Callable[[dict[str, str]], bool]  # whether these imported files are as they were
 
 
@@ -26,7 +27,7 @@ def on_this_machine(jobs: int) -> Iterator[Placement]:
         yield Placement(
             submit=lambda task: threads.submit(host.run, task, jobs),
             capacity=lambda: jobs,
-            environments=lambda backend, count: [describe(backend, count, jobs)],
+            environments=lambda backend, kind, count: [describe(backend, kind, count, jobs)],
             unchanged=imports.unchanged,
         )
     finally:

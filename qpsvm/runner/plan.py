@@ -43,6 +43,10 @@ class Case:
         return {"data": self.data.name} | {key: values[key] for key in GRID_KEYS}
 
     @property
+    def kind(self) -> str:
+        return QP.kind if self.settings is None else self.settings["type"]
+
+    @property
     def data_digest(self) -> str:
         if isinstance(self.data, QPFile):
             return self.data.digest
@@ -98,8 +102,8 @@ class Plan:
 
     def backend(self, contestant: Contestant) -> str:
         """The name that finds this backend from any working folder."""
-        file, colon, member = contestant.name.rpartition(":")
-        if not colon:
+        file, _, member = contestant.name.rpartition(":")
+        if not file.endswith(".py"):
             return contestant.name
         folders = [self._file.parent, Path()] if self._file else [Path()]
         places = [folder / Path(file).expanduser() for folder in folders]
@@ -117,7 +121,7 @@ class Plan:
 
     def _checked_contestants(self) -> dict[str, list[Contestant]]:
         """Each entry of `backends` by its label, with one variant for each of its options."""
-        experiment, variants, labels = self.experiment, {}, set()
+        experiment, variants, labels = self.experiment, {}, set[str]()
         names = dict.fromkeys(name for data in self.members for name in _default_backends(data))
         entries = experiment.backends or [Contestant(name=name) for name in names]
         for number, entry in enumerate(entries, 1):

@@ -125,12 +125,12 @@ class Run:
 
     def _ends_at(self, step: Step) -> bool:
         outcome = step.first.outcome
-        if not outcome.ran or not outcome.completed:
-            return True  # A tighter tolerance takes no less time or memory.
+        # A tighter setting may correct a wrong verdict, but takes no less time or memory.
+        if not outcome.ran or not (outcome.completed or outcome.claim in NO_OPTIMUM):
+            return True
         if self.rungs is None:
             return False
-        # A rung without an aim may be a cap on the iterations, which is meant to stop the solver.
-        gave_up = not outcome.claim and step.rung.aim is not None
+        gave_up = not outcome.claim and not step.rung.capped
         return gave_up or step.first.solves(self.goal)
 
     def asks_for(self, step: Step, tol: float) -> bool:
@@ -147,7 +147,9 @@ class Run:
         claiming = [
             step
             for step in self.steps
-            if self.asks_for(step, tol) and step.first.outcome.claim and step.first.outcome.completed
+            if self.asks_for(step, tol)
+            and step.first.outcome.claim
+            and step.first.outcome.completed
         ]
         if not claiming and not self.steps[-1].first.outcome.completed:
             return self.steps[-1]

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from qpsvm.backends.ladder import Rung, rungs
+from qpsvm.backends.protocol import Backend
 from qpsvm.backends.registry import get_backend
 from qpsvm.base.errors import InputError
 from qpsvm.comparison.entry import SKIPPED
@@ -47,7 +48,7 @@ class Schedule:
         self.impossible: dict[Case, str] = {}  # the problems that could not be built, and why
         self.reused = self.solved = 0
         self._counted: set[Path] = set()
-        self._environments = cache(lambda name: placement.environments(name, plan.experiment.threads))
+        self._environments = cache(placement.environments)
 
     def check_options(self) -> None:
         """Only a backend knows its native options, so each that has any solves a few rows."""
@@ -79,7 +80,9 @@ class Schedule:
     def _try_options(self, run: Run, case: Case) -> None:
         job = _Job(case, run.contestant, next(run.climb()).rung, run.goal, 0)
         if not self._stored(job):
-            trial = replace(warm_up_for(self._task(job)), time_limit=self.plan.experiment.time_limit)
+            trial = replace(
+                warm_up_for(self._task(job)), time_limit=self.plan.experiment.time_limit
+            )
             outcome = self._placement.submit(trial).result()
             if outcome.refused_options:
                 raise InputError(f"backends, {run.contestant.shown}, options: {outcome.reason}")
@@ -91,10 +94,13 @@ class Schedule:
             self.impossible[case] = str(error)
         return case not in self.impossible
 
+    def _backend(self, case: Case, contestant: Contestant) -> Backend:
+        return get_backend(self.plan.backend(contestant), case.kind)
+
     def _new_run(self, cell: Cell, contestant: Contestant) -> Run:
         ladder = None
         if self.plan.experiment.ladder:
-            ladder = rungs(get_backend(self.plan.backend(contestant)), contestant.options)
+            ladder = rungs(self._backend(cell.case, contestant), contestant.options)
         return Run(contestant, ladder, list(dict.fromkeys(cell.tols)), cell.goal)
 
     def _ladders(self) -> Iterator[_Series]:
@@ -132,7 +138,7 @@ class Schedule:
         """A backend that has no ladder gets its curve from its own reports of progress."""
         for case in self.traced:
             for run in self.runs[case].values():
-                backend = get_backend(self.plan.backend(run.contestant))
+                backend = self._backend(case, run.contestant)
                 has_ladder = run.rungs is not None and len(run.rungs) > 1
                 if backend.capabilities.stoppable and not has_ladder and run.steps_to_repeat():
                     yield self._trace(case, run)
@@ -213,7 +219,8 @@ class Schedule:
 
     def _stored(self, job: _Job) -> tuple[Outcome, Path] | None:
         identity = self._identity(job)
-        environments = self._environments(self.plan.backend(job.contestant))
+        backend, threads = self.plan.backend(job.contestant), self.plan.experiment.threads
+        environments = self._environments(backend, job.case.kind, threads)
         return next(filter(None, (self._store.find(identity, one) for one in environments)), None)
 
 

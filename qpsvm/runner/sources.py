@@ -39,7 +39,10 @@ class DataSet:
         if reading not in self._read:
             dataset = read_dataset(self.path or SPAMBASE, settings)
             labels = np.asarray(dataset.y).tolist()
-            self._read[reading] = dataset, digest(dataset.X, labels, dataset.sample_weight)
+            self._read[reading] = (
+                dataset,
+                digest(dataset.X, labels, getattr(dataset, "sample_weight", None)),
+            )
         return self._read[reading]
 
     @property
@@ -99,7 +102,9 @@ def _source(name: str, entry: Data, folders: Sequence[Path]) -> Source:
     for folder in folders:
         place = folder / wanted
         if place.exists() and not place.is_dir():
-            member = QPFile(name, place, False) if is_qp_file(place) else DataSet(name, place, entry)
+            member = (
+                QPFile(name, place, False) if is_qp_file(place) else DataSet(name, place, entry)
+            )
             return Source([member], entry.credit)
         if files := _qp_files(folder, wanted):
             return Source([*files], entry.credit)

@@ -27,7 +27,7 @@ class Store:
 
     def save(self, identity: dict[str, Any], outcome: Outcome) -> Path:
         record = {"identity": identity, **vars(outcome), "imports": self._keep(outcome.imports)}
-        arrays = {}
+        arrays: dict[str, Any] = {}
         for name in _ANSWERS:
             if answer := record[name]:
                 record[name] = {"b": answer.b}
@@ -87,8 +87,14 @@ def read_solve(path: Path) -> tuple[Outcome, dict[str, Any]] | None:
                 record["claim"] = str(Status.OPTIMAL) if record.pop("claims_success") else ""
             for name in _ANSWERS:
                 if record[name]:
-                    vectors = {vector: arrays.get(f"{name}_{vector}") for vector in VECTORS}
-                    record[name] = Answer(b=record[name]["b"], **vectors)
+                    record[name] = _answer(name, record[name]["b"], arrays)
             return Outcome(**record), rest
     except (FileNotFoundError, DamagedFileError):
         return None
+
+
+def _answer(name: str, b: float | None, arrays: dict[str, Any]) -> Answer:
+    stored = [vector for vector in VECTORS if f"{name}_{vector}" in arrays]
+    if not stored:
+        raise KeyError(name)
+    return Answer(b=b, **{vector: arrays[f"{name}_{vector}"] for vector in stored})

@@ -49,6 +49,10 @@ class Task:
     skip_impractical: bool
     trace: bool = False  # record the gap against time
 
+    @property
+    def kind(self) -> str:
+        return QP.kind if isinstance(self.problem, QP) else self.problem.settings["type"]
+
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
