@@ -62,3 +62,8 @@ def largest_error(certificate: AnyCertificate) -> float:
     if isinstance(certificate, SVMCertificate):
         del residuals["stationarity"]  # It is on the scale of the gap's square root.
     return float(np.nan_to_num(np.max(list(residuals.values())), nan=math.inf, posinf=math.inf))
+
+
+def by_quality(certificate: AnyCertificate) -> tuple[bool, float]:
+    """A key that sorts answers from the best to the worst."""
+    return not certificate.ok, largest_error(certificate)

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Generic, TypeVar
 
 from qpsvm.base.tables import Table, Text, Tone
-from qpsvm.comparison.checking import AnyCertificate, largest_error
+from qpsvm.comparison.checking import AnyCertificate, by_quality
 
 Proof = TypeVar("Proof", bound=AnyCertificate)
 
@@ -86,9 +86,7 @@ class Pair(Generic[Proof]):
 
     def __init__(self, answers: Mapping[str, Proof], tol: float) -> None:
         self.tol, self.names = tol, tuple(answers)
-        better, self.worse_name = sorted(
-            answers, key=lambda name: (not answers[name].ok, largest_error(answers[name]))
-        )
+        better, self.worse_name = sorted(answers, key=lambda name: by_quality(answers[name]))
         self.better, self.worse = answers[better], answers[self.worse_name]
 
     def judged(self, quantity: str, difference: float, freedom: str = "") -> Difference:

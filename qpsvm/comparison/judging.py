@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
@@ -12,6 +13,7 @@ from qpsvm.comparison.checking import (
     AnyCertificate,
     AnyProblem,
     after_polishing,
+    by_quality,
     check,
     check_foreign,
     largest_error,
@@ -79,8 +81,7 @@ def judge(
     tol = agreement_tolerance(tol, gap_tol)
     with serial_blas():
         panel = _Judge(problem, entries, tol, as_tolerance(gap_tol), own_solves)
-        answered = [name for name, entry in entries.items() if entry.answer is not None]
-        differences = [d for pair in combinations(answered, 2) for d in panel.differences(*pair)]
+        differences = panel.differences()
         return Agreement(problem, tol, entries, panel.certificates, differences, panel.proof())
 
 
@@ -115,7 +116,26 @@ class _Judge:
         elif not self.refuted:
             self.refuted = refutation(self.problem, entry.answer, entry.status)
 
-    def differences(self, first: str, second: str) -> list[Difference]:
+    def _best_first(self) -> list[str]:
+        return sorted(self.certificates, key=lambda name: by_quality(self.certificates[name]))
+
+    def differences(self) -> list[Difference]:
+        answered = [name for name, entry in self.entries.items() if entry.answer is not None]
+        found = [one for pair in combinations(answered, 2) for one in self._between(*pair)]
+        if self.refuted or not self.certificates:
+            return found
+        # An answer that matches the best one is not to blame for the looseness of a third.
+        best = self._best_first()[0]
+        guilty = {one.at_fault for one in found if best in (one.first, one.second)}
+        reason = f"both match {best} as closely as their gaps allow"
+        return [
+            replace(one, verdict=Verdict.IMPRECISE, reason=reason, at_fault="")
+            if one.at_fault and one.at_fault not in guilty
+            else one
+            for one in found
+        ]
+
+    def _between(self, first: str, second: str) -> list[Difference]:
         pair = first, second
         if not self.refuted and all(name in self.certificates for name in pair):
             return self._compared({name: self.certificates[name] for name in pair})
@@ -148,7 +168,7 @@ class _Judge:
         """Say what the answers prove about the problem, if anything."""
         if self.refuted:
             return f"a verified witness proves that {no_optimum(self.problem, self.refuted)}"
-        best_first = sorted(self.certificates, key=lambda n: largest_error(self.certificates[n]))
+        best_first = self._best_first()
         for name in best_first:
             if (own := self.certificates[name]).ok:
                 return f"{name} is proved optimal, with a gap of {own.gap:.1e}"

@@ -149,7 +149,11 @@ def _by_setting(
         for band, name in enumerate(names):
             top = band * rows_per_band
             axes.axhspan(top, top + _BAND_TITLE, color="#f0f2f4", zorder=2)
-            at_left: Style = {"transform": axes.get_yaxis_transform(), "va": "center", "fontsize": 7.5}
+            at_left: Style = {
+                "transform": axes.get_yaxis_transform(),
+                "va": "center",
+                "fontsize": 7.5,
+            }
             axes.text(0.01, top + _BAND_TITLE / 2, label(name, 200), clip_on=True, **at_left)
         axes.set(ylim=(len(names) * rows_per_band, 0), yticks=[])
         return legend

@@ -41,7 +41,7 @@ class DataSet:
             labels = np.asarray(dataset.y).tolist()
             self._read[reading] = (
                 dataset,
-                digest(dataset.X, labels, getattr(dataset, "sample_weight", None)),
+                digest(dataset.X, labels, dataset.sample_weight),
             )
         return self._read[reading]
 

@@ -48,7 +48,7 @@ def _read_table(folder: Path, name: str) -> pd.DataFrame:
     text_columns = [*TEXT, "at_fault"] if name == layout.AGREEMENT else TEXT
     try:
         converters = dict.fromkeys(text_columns, from_csv_cell)
-        return with_types(pd.read_csv(path, converters=converters, float_precision="round_trip"))
+        return with_types(pd.read_csv(path, converters=converters))
     except (ValueError, TypeError, EOFError) as error:
         raise DamagedFileError(f"{path} is damaged ({error}). Run the experiment again.") from None
 

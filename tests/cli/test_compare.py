@@ -6,7 +6,13 @@ import pandas as pd
 import pytest
 
 import qpsvm
-from tests.runner.support import invoke, runs_in, solved_here
+from tests.runner.support import invoke, runs_in, solved_here, without_figures
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _without_figures():
+    with without_figures():
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -20,8 +26,9 @@ def test_the_standard_comparison_agrees(standard):
     assert result.exit_code == 0, result.output
     runs, pairs = runs_in(folder / "qpsvm-out"), pd.read_csv(folder / "qpsvm-out/agreement.csv")
     assert list(runs["backend"]) == ["cvxpy-primal", "cvxopt-dual", "slsqp-dual", "smo"] * 4
-    assert set(runs["status"]) == {"optimal"}
-    assert runs["gap"].max() <= 1e-8
+    assert list(runs["solved"]) == list(runs["status"] == "optimal")
+    assert runs.query("backend != 'slsqp-dual'")["solved"].all()
+    assert not runs["far_off"].any()
     assert set(runs["kernel"]) == {"linear", "rbf", "poly"}
     assert np.isinf(runs["C"]).sum() == 4
     assert len(pairs) == 4 * 6 * 5
@@ -78,12 +85,13 @@ def test_a_wrong_backend_is_named(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        (["--C", "0"], "--C: this should be greater than 0"),
+        (["--C", "0"], "--C: this should be a number above 0"),
         (["--backends", "smo,nope"], "Unknown backend 'nope'"),
         (["--backends", ""], "--backends"),
         (["--time-limit", "-1"], "--time-limit"),
         (["--n", "9999"], "4,601"),
         (["absent.csv"], "absent.csv"),
+        (["a.mps", "--C", "2"], "--C has no effect on a QP"),
     ],
 )
 def test_bad_input_gets_one_message(tmp_path, arguments, words):

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import qpsvm
-from qpsvm import Entry
+from qpsvm import Answer, Entry
 from qpsvm.solving.pipeline import attempt
 from tests.cases import CASES, build
 
@@ -20,7 +20,7 @@ def spambase(C, kernel=None, n=60):
 
 def optimum(problem):
     solution = qpsvm.solve(problem, "cvxopt-primal")
-    return Entry("optimal", solution.alpha, solution.b, solution.w)
+    return Answer(solution.alpha, solution.b, solution.w)
 
 
 def judged(problem, right, other):
@@ -131,7 +131,7 @@ def test_a_small_error_in_a_unique_alpha_is_not_excused():
 def test_b_is_free_within_its_interval_only():
     case = CASES["no_free_support_vector"]
     problem, (low, high) = build(case), case["expect"]["b_interval"]
-    right = Entry("optimal", np.array(case["expect"]["alpha"]), low)
+    right = Answer(np.array(case["expect"]["alpha"]), low)
     result, verdicts = judged(problem, right, replace(right, b=high))
     assert result.agree
     assert verdicts["b"] == verdicts["decision"] == "not unique"
@@ -158,12 +158,12 @@ def test_exact_solvers_agree_on_lattices(seed, C, linear):
 
 def test_polishing_neither_hides_a_wrong_answer_nor_vouches_for_it():
     right = optimum(problem := spambase(1.0))
-    mended = replace(right, b=right.b + 0.1, polished=right)
+    mended = Entry("optimal", replace(right, b=right.b + 0.1), polished=right)
     assert_rejected(problem, right, mended, "b")
     assert not qpsvm.agreement(problem, {"a": mended, "b": mended}).agree
     near = replace(right, b=right.b + 1e-5)
     assert not qpsvm.agreement(problem, {"a": near, "b": near}).agree
-    assert qpsvm.agreement(problem, {"a": near, "b": replace(near, polished=right)}).agree
+    assert qpsvm.agreement(problem, {"a": near, "b": Entry("optimal", near, polished=right)}).agree
 
 
 @pytest.mark.parametrize("status", ["failed", "time_limit", "memory_limit"])
@@ -187,7 +187,8 @@ def test_infeasibility_needs_a_witness_and_no_claim_of_an_optimum():
     assert_rejected(problem, proved, optimum(problem.with_C(1e3)), "objective")
 
     separable = spambase(math.inf)
-    assert_rejected(separable, optimum(separable), Entry("infeasible", np.ones(60)), "objective")
+    unproved = Entry("infeasible", Answer(np.ones(60)))
+    assert_rejected(separable, optimum(separable), unproved, "objective")
 
 
 @pytest.mark.parametrize(
@@ -197,3 +198,17 @@ def test_infeasibility_needs_a_witness_and_no_claim_of_an_optimum():
 def test_what_is_no_answer_is_refused(answers, message):
     with pytest.raises(qpsvm.InputError, match=message):
         qpsvm.agreement(build(CASES["xor_quadratic"]), answers)
+
+
+def test_two_answers_that_verify_but_differ_are_imprecise_and_nobody_is_at_fault():
+    right = optimum(problem := spambase(1.0))
+    answers = {"a": right, "b": replace(right, b=right.b + 1e-5)}
+    result = qpsvm.agreement(problem, answers, tol=1e-7, gap_tol=1e-3)
+    assert {d.verdict for d in result.differences if d.quantity == "b"} == {"imprecise"}
+    assert (result.agree, result.at_fault) == (True, ())
+    assert "Nobody is at fault" in result.verdict
+
+
+@pytest.mark.parametrize(("gap_tol", "expected"), [(1e-8, 1e-3), (1e-6, 1e-2), (1e-12, 1e-5)])
+def test_the_agreement_tolerance_follows_tol(gap_tol, expected):
+    assert qpsvm.agreement(spambase(1.0), {}, gap_tol=gap_tol).tol == expected

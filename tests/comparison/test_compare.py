@@ -1,5 +1,6 @@
 import math
 
+import numpy as np
 import pytest
 
 import qpsvm
@@ -64,6 +65,31 @@ def test_backends_agree_that_no_hard_margin_exists():
     comparison = qpsvm.compare(build(CASES["hard_margin_not_separable"]))
     assert comparison.agree
     assert "no hard margin exists" in comparison.verdict
+
+
+class Idle:
+    name, capabilities = "idle", qpsvm.Capabilities()
+
+    def solve(self, problem, request):
+        self.seen = problem
+        return qpsvm.Answer(np.zeros(problem.n_rows))
+
+
+def test_a_backend_gets_the_problem_as_stated_and_keeps_its_own_status():
+    X, y = qpsvm.load_spambase(n=60)
+    comparison = qpsvm.compare(qpsvm.Problem(X, y, C=2), [idle := Idle(), "smo"])
+    assert idle.seen.C == 2
+    assert np.array_equal(idle.seen.X, X)
+    assert (comparison.solutions["idle"].status, comparison.at_fault) == ("inaccurate", ("idle",))
+
+
+def test_polishing_is_a_setting_and_is_shown():
+    problem = qpsvm.Problem(*qpsvm.load_spambase(n=60, scale="standard"))
+    options = {"cvxopt-dual": {"reltol": 1e-5, "abstol": 1e-30}}
+    for polish, status in (False, "inaccurate"), (True, "optimal"):
+        comparison = qpsvm.compare(problem, ["cvxopt-dual", "smo"], options=options, polish=polish)
+        assert comparison.solutions["cvxopt-dual"].status == status
+        assert ("had qpsvm's polish" in str(comparison)) == polish
 
 
 def test_options_reach_their_backend():

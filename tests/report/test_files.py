@@ -1,4 +1,5 @@
 import csv
+import re
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
@@ -6,6 +7,8 @@ import numpy as np
 import pytest
 from markdown_it import MarkdownIt
 
+from qpsvm.report.drawing import Panel, picture
+from qpsvm.report.styles import backend_styles
 from tests.runner.support import run_file, runs_in, solved_here
 
 NAMES = ["<script>", "=1+1", "_[red]$a|b$*x*"]
@@ -18,6 +21,8 @@ backends = [
     {{ name = "liar", label = "{NAMES[2]}" }},
     "throw",
 ]
+ladder = false
+traces = 1
 
 [[grid]]
 n = 30
@@ -67,20 +72,55 @@ def test_names_stay_text_in_markdown(trial):
     page = Page(MarkdownIt("commonmark").enable("table").render(source))
     assert not page.tags & {"script", "em", "a"}
     assert set(NAMES) <= set(page.texts)
-    assert source.split("\n\n")[1] == "## Verdict"
-    costs = "time", "time-by-setting", "memory", "memory-by-setting"
-    figures = "residuals", "own-gaps", "profile", *costs, "gap", "margins", "penalty"
-    assert page.links == [f"report-figures/{name}.svg" for name in figures]
-    assert all((trial[1] / link).exists() for link in page.links)
+    assert source.split("\n\n")[2] == "## Findings"
+    figures = {link.removeprefix("report-figures/").rpartition("-")[0] for link in page.links}
+    assert figures == {"gap", "profile", "time", "memory", "own-gaps", "margins", "penalty"}
+    for link in page.links:
+        assert (trial[1] / link).exists()
+        assert (trial[1] / link).with_suffix(".pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_names_stay_text_in_latex(trial):
+    table = (trial[1] / "report-tables/problems-solved-and-time.tex").read_text("utf-8")
+    assert r"\_{[}red]\$a\textbar{}b\${*}x{*} & 0/5" in table
+
+
+def test_every_quantity_that_can_disagree_has_a_table(trial):
+    texts = Page((trial[1] / "report.html").read_text("utf-8")).texts
+    for quantity in "objective", "w", "b", "α", "decision":
+        assert f"Largest difference in {quantity}" in texts
+
+
+def test_red_is_only_for_the_false_claims(trial):
+    page = (trial[1] / "report.html").read_text("utf-8")
+    (paragraph,) = re.findall(r'<p class="bad">(.*)</p>', page)
+    assert NAMES[2] in paragraph
+    assert "throw" not in paragraph
+
+
+def test_a_figure_has_the_same_bytes_each_time():
+    def draw(axes):
+        axes.plot([1, 2], rasterized=True)
+        return {"line": {}}
+
+    assert picture("a", Panel("", draw)) == picture("a", Panel("", draw))
+
+
+def test_a_solver_keeps_its_look_whatever_it_is_compared_with():
+    def styles(*names):
+        return backend_styles({"name": name, "label": label} for label, name in enumerate(names))
+
+    assert styles("smo", "piqp-primal")[1] == styles("piqp-primal", "osqp-dual", "mine")[0]
+    assert len(set(map(str, styles(*["osqp-dual"] * 30).values()))) == 30
 
 
 def test_names_stay_text_in_figures_and_on_the_terminal(trial):
-    figure = ElementTree.parse(trial[1] / "report-figures/profile.svg")
+    figure = ElementTree.parse(trial[1] / "report-figures/profile-1.svg")
     assert set(NAMES) <= set(figure.getroot().itertext())
     assert all(name in trial[0].stdout for name in NAMES)
 
 
-@pytest.mark.parametrize("name", ["runs.csv", "agreement.csv"])
+@pytest.mark.parametrize("name", ["runs.csv", "agreement.csv", "traces.csv"])
 def test_no_cell_is_a_formula(trial, name):
     with (trial[1] / name).open(encoding="utf-8", newline="") as file:
         cells = {cell for row in csv.reader(file) for cell in row}
@@ -89,7 +129,14 @@ def test_no_cell_is_a_formula(trial, name):
 
 
 def test_no_folder_is_named_in_what_is_published(trial):
-    for name in "runs.csv", "agreement.csv", "report.md", "report.html":
+    for name in (
+        "runs.csv",
+        "summary.csv",
+        "traces.csv",
+        "agreement.csv",
+        "report.md",
+        "report.html",
+    ):
         assert trial[1].parent.name not in (trial[1] / name).read_text("utf-8")
 
 
@@ -103,4 +150,4 @@ def test_a_run_without_any_answer_still_has_a_report(tmp_path):
     with solved_here():
         result = run_file(tmp_path, "backends = 'throw'\n[grid]\nn = 30")
     assert result.exit_code == 1
-    assert "Ended with failed: throw" in (tmp_path / "qpsvm-out/report.html").read_text("utf-8")
+    assert "Failed: throw" in (tmp_path / "qpsvm-out/report.html").read_text("utf-8")

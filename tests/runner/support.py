@@ -16,11 +16,14 @@ from click.testing import CliRunner
 
 from qpsvm.backends import get_backend
 from qpsvm.cli import main
+from qpsvm.report.blocks import Picture
 from qpsvm.runner import measure
+from qpsvm.runner.process import kill_tree
 from qpsvm.runner.task import Outcome
 from qpsvm.runner.worker import Worker
 
 PLUG_INS = Path(__file__).parent / "plug_ins"
+_SEARCH_PATH = {"PYTHONPATH": os.pathsep.join([str(Path(__file__).parents[2]), str(PLUG_INS)])}
 # A process started in the background inherits a deafness to Ctrl-C.
 _AS_IN_A_TERMINAL = {
     "process_group": 0,
@@ -30,7 +33,8 @@ _AS_IN_A_TERMINAL = {
 
 @contextmanager
 def plugged_in():
-    with mock.patch.object(sys, "path", [*sys.path, str(PLUG_INS)]):
+    path = [*sys.path, str(PLUG_INS)]
+    with mock.patch.object(sys, "path", path), mock.patch.dict(os.environ, _SEARCH_PATH):
         yield
 
 
@@ -51,12 +55,11 @@ def runs_in(folder):
 @contextmanager
 def python(folder, *arguments):
     """A Python process that ends with the block, as do its children."""
-    paths = os.pathsep.join([str(Path(__file__).parents[2]), str(PLUG_INS)])
     with (folder / "output.txt").open("a") as output:
         process = psutil.Popen(
             [sys.executable, *map(str, arguments)],
             cwd=folder,
-            env=os.environ | {"PYTHONPATH": paths},
+            env=os.environ | _SEARCH_PATH,
             stdout=output,
             stderr=subprocess.STDOUT,
             **(_AS_IN_A_TERMINAL if os.name == "posix" else {}),
@@ -64,7 +67,7 @@ def python(folder, *arguments):
     try:
         yield process
     finally:
-        measure.kill_tree(process)
+        kill_tree(process)
         process.wait()
 
 
@@ -88,19 +91,25 @@ def ended(pid):
         return True
 
 
+def without_figures():
+    """Drawing is slow, and has its own tests."""
+    return mock.patch("qpsvm.report.sections.picture", lambda name, panel: Picture(name, b"", b""))
+
+
 @contextmanager
 def solved_here():
     """Solve without the cost of starting a process, and so without limits. Yields the tasks."""
     tasks = []
 
-    def run(worker, task):
+    def run(worker, task, slots):
         tasks.append(task)
         staged = measure.stage(task)
         return staged if isinstance(staged, Outcome) else measure.solve(math.inf)
 
     with (
         mock.patch.object(Worker, "run", run),
-        mock.patch.object(measure, "_load", lambda name, threads: get_backend(name)),
+        mock.patch.object(measure, "_load", lambda name, kind, threads: get_backend(name, kind)),
+        mock.patch.object(measure, "imported_files", dict),
         mock.patch("gc.collect"),
     ):
         yield tasks

@@ -5,7 +5,7 @@ from unittest import mock
 
 import pytest
 
-from qpsvm.runner import worker
+from qpsvm.runner import warm_up
 from tests.runner.support import run_file, runs_in
 
 GRID = """
@@ -22,6 +22,7 @@ backends = [
     "smo",
 ]
 memory_limit = 120
+ladder = false
 """
 DELAYS = """
 backends = [
@@ -31,6 +32,7 @@ backends = [
 ]
 time_limit = 1
 repeats = 2
+ladder = false
 """
 
 
@@ -41,7 +43,7 @@ def run_trial(folder, text):
 
 @pytest.fixture(scope="module")
 def trial(tmp_path_factory):
-    with mock.patch.object(worker, "_WARM_UP_MB", 50):
+    with mock.patch.object(warm_up, "_EXTRA_MB", 50):
         return run_trial(tmp_path_factory.mktemp("faults"), FAULTS)
 
 
@@ -95,10 +97,13 @@ def test_peak_memory_is_each_solves_own(trial):
     assert 0 < runs.loc["smo", "peak_mb"] < 30
 
 
-def test_a_false_claim_is_exposed_though_polishing_mends_it(trial):
+def test_a_false_claim_is_exposed(trial):
     result, runs, _ = trial
-    assert runs.loc["liar", "claims_success"]
-    assert runs.loc["liar", "unpolished_status"] == "inaccurate"
+    assert list(runs.loc["liar", ["status", "false_claim", "far_off"]]) == [
+        "inaccurate",
+        True,
+        True,
+    ]
     assert "At fault: liar" in " ".join(result.stdout.split())
 
 

@@ -1,16 +1,22 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from unittest import mock
 
 import psutil
 import pytest
 from numpy.testing import assert_allclose
 
+from qpsvm import QP
+from qpsvm.runner.cluster import slots_by_machine
+from qpsvm.runner.task import Outcome, Task
+from qpsvm.runner.worker import Worker
 from tests.runner.support import ended, logged, python, run_file, runs_in, until
 
 EXPERIMENT = """
 backends = ["smo", { name = "logger", options = { log = "log.txt" } }]
 traces = 0
+ladder = false
 
 [grid]
 n = 40
@@ -64,6 +70,20 @@ def test_dask_gives_the_local_objectives_though_a_worker_is_killed(tmp_path, loc
     assert list(runs["backend"] + runs["status"]) == list(local[0]["backend"] + "optimal")
     assert_allclose(runs["objective"], local[0]["objective"], rtol=1e-10)
     assert len(logged(tmp_path / "log.txt")) > 6  # The killed worker's solve was done again.
+
+
+def test_dask_workers_on_one_machine_share_its_memory():
+    slots = slots_by_machine([("a", 1), ("b", 4), ("a", 2)])
+    assert slots == {"a": 3, "b": 4}
+    heavy = Outcome("optimal", peak_mb=300.0)
+    task = Task(QP([[1.0]], [0.0]), "piqp", {}, None, 1e-8, False, False, 1.0, None, 1, False)
+    with (
+        mock.patch("qpsvm.runner.worker.available_memory", return_value=1000 << 20),
+        mock.patch.object(Worker, "_stage", return_value=0),
+        mock.patch.object(Worker, "_call", return_value=(heavy, 0.0)),
+    ):
+        assert Worker().run(task, 1).status == "optimal"
+        assert Worker().run(task, slots["a"]).status == "memory_limit"
 
 
 def test_a_bad_scheduler_address_is_refused(tmp_path):

@@ -14,6 +14,7 @@ backends = [
     { name = "logger", label = "b", options = { log = "log.txt" } },
 ]
 repeats = 2
+ladder = false
 
 [grid]
 n = 30
@@ -52,3 +53,45 @@ def test_no_finished_solve_is_lost_to_ctrl_c_or_a_kill(tmp_path):
     assert Counter(zip(runs["status"], runs["repeats"], strict=True)) == {("optimal", 2): 12}
     assert (runs["seconds_min"] <= runs["seconds"]).all()
     assert (runs["seconds"] <= runs["seconds_max"]).all()
+
+
+SOLVER = """
+from dataclasses import replace
+
+import qpsvm
+from qpsvm.backends import get_backend
+
+
+class Mine:
+    name, capabilities = "mine", qpsvm.Capabilities()
+
+    def solve(self, problem, request):
+        import helper
+
+        answer = get_backend("smo").solve(problem, request)
+        return replace(answer, alpha=answer.alpha * helper.FACTOR)
+"""
+SCRIPT = """
+import pathlib
+import qpsvm
+
+for factor in "1", "0.5":
+    pathlib.Path("paper/helper.py").write_text(f"FACTOR = {factor}")
+    runs = qpsvm.run_experiment("paper/trial.toml", out="out").runs
+    print("run:", *runs["status"], runs["seconds"][0])
+"""
+
+
+def test_an_edit_to_what_a_solver_imports_outdates_its_solves_and_no_others(tmp_path):
+    """The script has no guard for __main__, and the solver is a file beside the experiment."""
+    (tmp_path / "paper").mkdir()
+    (tmp_path / "paper/my_solver.py").write_text(SOLVER)
+    text = "backends = ['smo', 'my_solver.py:Mine']\ntraces = 0\n[grid]\nn = 30\nscale = 'log'"
+    (tmp_path / "paper/trial.toml").write_text(text)
+    (tmp_path / "script.py").write_text(SCRIPT)
+    with python(tmp_path, "script.py") as process:
+        process.wait()
+    output = (tmp_path / "output.txt").read_text()
+    before, after = (line.split()[1:] for line in output.splitlines() if line.startswith("run:"))
+    assert (before[:2], after[:2]) == (["optimal", "optimal"], ["optimal", "inaccurate"])
+    assert before[2] == after[2]

@@ -17,6 +17,7 @@ EXPERIMENT = """
 data = "points.csv"
 backends = ["smo", "auto"]
 traces = 0
+ladder = false
 {top}
 [grid]
 C = [1, 10]
@@ -33,8 +34,7 @@ def write_points(folder, seed=0):
 @pytest.fixture
 def tasks(tmp_path):
     write_points(tmp_path)
-    # Drawing is slow, and has its own tests.
-    with solved_here() as tasks, mock.patch("qpsvm.report.files.sections", return_value=[]):
+    with solved_here() as tasks:
         yield tasks
 
 
@@ -48,7 +48,7 @@ def test_repeats_are_interleaved(tmp_path, tasks):
     counts(tmp_path, top="repeats = 2")
     first, second = ["smo", "auto"] * 2, ["auto", "smo"] * 2
     assert [task.backend for task in tasks] == first + second
-    assert [task.C for task in tasks] == [1, 1, 10, 10] * 2
+    assert [task.problem.settings["C"] for task in tasks] == [1, 1, 10, 10] * 2
 
 
 def test_a_second_run_solves_nothing_and_writes_the_same(tmp_path, tasks):
@@ -82,7 +82,7 @@ def test_other_data_under_the_same_name_is_solved_again(tmp_path, tasks):
     assert counts(tmp_path) == (4, 0)
 
 
-@pytest.mark.parametrize("part", ["_cpu", "_version", "_own_code"])
+@pytest.mark.parametrize("part", ["_cpu", "_version"])
 def test_another_machine_or_version_solves_again(tmp_path, tasks, part):
     counts(tmp_path)
     with mock.patch.object(environment, part, return_value="other"):
@@ -99,7 +99,7 @@ def test_an_outcome_that_the_machine_caused_is_not_reused(tmp_path, tasks):
 
 def test_a_damaged_solve_is_done_again(tmp_path, tasks):
     counts(tmp_path)
-    damaged = next((tmp_path / "qpsvm-out/solves").iterdir())
+    damaged = next((tmp_path / "qpsvm-out/solves").glob("*.npz"))
     damaged.write_bytes(damaged.read_bytes()[:100])
     assert counts(tmp_path) == (1, 3)
 
@@ -144,6 +144,29 @@ def test_a_strangers_file_is_never_overwritten(tmp_path, tasks):
     (tmp_path / "experiment.json").write_text('{"name": "my own"}')
     assert counts(tmp_path, "--out", ".") == (4, 0)
     assert (tmp_path / "earlier/1/experiment.json").read_text() == '{"name": "my own"}'
+
+
+@pytest.mark.parametrize("name", ["report.md", "runs.csv", "report-figures/mine.svg"])
+def test_a_rerun_keeps_the_users_edits(tmp_path, tasks, name):
+    counts(tmp_path, "--out", "out")
+    with (tmp_path / "out" / name).open("a") as file:
+        file.write("my own notes")
+    assert counts(tmp_path, "--out", "out") == (0, 4)
+    assert "my own notes" in (tmp_path / "out/earlier/1" / name).read_text("utf-8")
+
+
+@pytest.mark.parametrize("name", ["runs.csv", "summary.csv", "report-figures/points.csv"])
+def test_an_input_where_the_results_go_is_left_alone(tmp_path, tasks, name):
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    content = (tmp_path / "points.csv").rename(tmp_path / name).read_bytes()
+    result = run_file(tmp_path, f"data = '{name}'\nbackends = 'smo'", "--out", ".")
+    assert (result.exit_code, (tmp_path / name).read_bytes()) == (2, content)
+    assert "--out" in result.stderr
+
+
+def test_other_inputs_may_lie_in_the_output_folder(tmp_path, tasks):
+    counts(tmp_path, "--out", ".")
+    assert counts(tmp_path, "--out", ".", top="repeats = 2") == (4, 4)
 
 
 def test_two_runs_cannot_share_a_folder(tmp_path, tasks):
