@@ -38,11 +38,12 @@ def as_frame(
     rows: list[dict[str, Any]], columns: list[str], whole: Sequence[str] = ()
 ) -> pd.DataFrame:
     """`whole` names further columns, which hold counts."""
-    return with_types(pd.DataFrame(rows, columns=[*columns, *whole]), whole)
+    frame = with_types(pd.DataFrame(rows, columns=[*columns, *whole]), whole)
+    return frame.astype({name: bool for name in _FLAGS if name in frame})
 
 
 def with_types(frame: pd.DataFrame, whole: Sequence[str] = ()) -> pd.DataFrame:
     """Keep counts whole where some are missing, and give an empty table the types of a full one."""
-    types = dict.fromkeys([*_WHOLE, *whole], "Int64") | dict.fromkeys(_FLAGS, "bool")
+    types = dict.fromkeys([*_WHOLE, *whole], "Int64")
     types |= dict.fromkeys(("C", "nu", "epsilon", "coef0", "aim", "seconds", "gap"), "float")
     return frame.astype({name: kind for name, kind in types.items() if name in frame})

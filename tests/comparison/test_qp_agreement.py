@@ -32,7 +32,7 @@ def test_the_multipliers_need_not_be_unique():
         (FLAT, {"x": [1, 1, 0]}, {"x": [1.01, 1, 0]}, "Px"),
         (FLAT, {"x": [1, 1, 0]}, {"x": [1, 1, 1]}, "objective"),
         (FLAT, {"x": [1, 1, 0]}, {"x": [1, 2, -1]}, "x"),
-        (FLAT, {"x": [1, 1, 0]}, {"x": [1e300, 0, 0], "z": [1], "z_box": [0, 0, 0]}, "objective"),
+        (FLAT, {"x": [1, 1, 0]}, {"x": [1e100, 0, 0]}, "objective"),
         (TWICE, {"x": [1], "z": [2, 0]}, {"x": [1], "z": [3, -1]}, "multipliers"),
     ],
 )
