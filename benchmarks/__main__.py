@@ -1,53 +1,105 @@
-"""Run the sections that are asked for, and print a Markdown table for each."""
+"""The command that runs the benchmarks."""
 
 import inspect
 from contextlib import chdir
-from importlib.metadata import version
+from importlib import import_module
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import click
 
-import qpsvm
-from benchmarks.adapters import adapters
-from benchmarks.commands import commands, startup
-from benchmarks.files import models, read
-from benchmarks.harness import FEATURES, Section, markdown
-from benchmarks.library import compare, multiclass, path, predict, solve, verify
-from benchmarks.resources import busy, growth
+from benchmarks.harness import FEATURES, machine, markdown
 
-_ORDER: list[Section] = [
-    *(solve, verify, compare, path, predict, multiclass, read, models),
-    *(commands, startup, adapters, growth, busy),
-]
-SECTIONS = {section.__name__: section for section in _ORDER}
+RESULTS = Path(__file__).resolve().parents[1] / "results" / "benchmarks"
+# The module of each section. They are imported late, since the race's processes import this file.
+SECTIONS = {
+    **dict.fromkeys(["solve", "verify", "compare", "path", "qp"], "library"),
+    **dict.fromkeys(["fit", "predict", "search"], "estimators"),
+    **dict.fromkeys(["read", "models"], "files"),
+    "commands": "commands",
+}
+SLOW_SECTIONS = {"startup": "commands", "growth": "resources", "busy": "resources"}
+ALL_SECTIONS = SECTIONS | SLOW_SECTIONS
+ROWS = (200, 10_000)
 
 
 @click.command()
-@click.argument("names", nargs=-1, type=click.Choice(list(SECTIONS)), metavar="[SECTION]...")
+@click.argument("names", nargs=-1, type=click.Choice(["race", *ALL_SECTIONS]), metavar="[NAME]...")
 @click.option(
     "--rows",
     "-n",
-    type=click.IntRange(min=20),
+    type=click.IntRange(min=40),
     multiple=True,
-    default=[20, 200, 5000, 50_000],
+    default=ROWS,
     show_default=True,
-    help="Can be repeated. growth and busy take their sizes from the largest.",
+    help="The sizes for the sections. Can be repeated.",
 )
-def main(names: tuple[str, ...], rows: tuple[int, ...]) -> None:
-    """Time qpsvm beside what a user would otherwise call. It needs the extra dev.
+@click.option(
+    "--data-dir",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="For race: a folder of public data sets. results/benchmarks/race.md lists them.",
+)
+@click.option("--only", default="", help="For race: only the cases that contain this text.")
+@click.option("--no-peers", is_flag=True, help="For race: time qpsvm alone.")
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The folder for the tables. By default it is results/benchmarks, and a run with other "
+    "sections, sizes or cases than the usual ones is only printed.",
+)
+def main(
+    names: tuple[str, ...],
+    rows: tuple[int, ...],
+    data_dir: Path | None,
+    only: str,
+    no_peers: bool,
+    out: Path | None,
+) -> None:
+    """Time qpsvm beside what a user would otherwise call. It needs the extras dev and onedal.
 
-    The sections are solve, verify, compare, path, predict, multiclass, read, models, commands,
-    startup, adapters, growth and busy. Without any, all run.
+    The NAME race times `solve` against LIBSVM, oneDAL and PIQP on public data.
+
+    Without a NAME, every feature is timed on generated data, in the sections solve, verify,
+    compare, path, qp, fit, predict, search, read, models and commands. The sections startup, growth
+    and busy run only when they are named.
     """
-    packages = ", ".join(f"{name} {version(name)}" for name in ("numpy", "numba", "scikit-learn"))
-    click.echo(
-        f"Best times in milliseconds, as qpsvm / the other, on generated data of {FEATURES} "
-        f"features with C = 1.\n{qpsvm.settings().threads} threads; {packages}."
-    )
+    if "race" in names:
+        is_whole = not only and not no_peers
+        _race(only, data_dir, not no_peers, out or (RESULTS if is_whole else None))
+    if names != ("race",):
+        sections = [name for name in names or SECTIONS if name != "race"]
+        is_whole = set(sections) >= set(SECTIONS) and rows == ROWS
+        _features(sections, rows, out or (RESULTS if is_whole else None))
+
+
+def _race(only: str, data_dir: Path | None, with_peers: bool, out: Path | None) -> None:
+    from benchmarks.race import running
+
+    results = running.race(only, data_dir, with_peers, click.echo)
+    if not results:
+        raise click.UsageError(f"No case whose data is there contains {only!r}.")
+    click.echo(running.headline(results))
+    if out:
+        running.write(results, out)
+        click.echo(f"Wrote {out / 'race.md'}")
+
+
+def _features(names: list[str], rows: tuple[int, ...], out: Path | None) -> None:
+    parts = [
+        "# Every feature\n\n`python -m benchmarks` prints these tables. A cell is the best time in "
+        f"milliseconds, as qpsvm / the other, on generated data of {FEATURES} features with C = 1. "
+        f"Compilation is left out.\n\n{machine()}\n"
+    ]
+    click.echo(parts[0])
     with TemporaryDirectory() as folder, chdir(folder):
-        for name in names or SECTIONS:
-            click.echo(f"\n### {name}\n\n{inspect.getdoc(SECTIONS[name])}\n")
-            click.echo(markdown(SECTIONS[name](rows)))
+        for name in names:
+            section = getattr(import_module(f"benchmarks.{ALL_SECTIONS[name]}"), name)
+            parts.append(f"## {name}\n\n{inspect.getdoc(section)}\n\n{markdown(section(rows))}\n")
+            click.echo(parts[-1])
+    if out:
+        out.mkdir(parents=True, exist_ok=True)
+        (out / "features.md").write_text("\n".join(parts), "utf-8")
+        click.echo(f"Wrote {out / 'features.md'}")
 
 
 if __name__ == "__main__":

@@ -12,12 +12,17 @@ from scipy.io import arff
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
 import qpsvm
-from benchmarks.harness import RBF, Race, at_each_size, frame, timed
-from benchmarks.library import fitted, solved
+from benchmarks.estimators import SVC, fitted
+from benchmarks.harness import BATCH, Race, at_each_size, batch, frame, timed
 
 
 def _write_csv(table: pd.DataFrame, path: str) -> None:
     table.to_csv(path, index=False)
+
+
+def _write_categories(table: pd.DataFrame, path: str) -> None:
+    words = {name: "level " + table[name].round().astype(str) for name in table.columns[:10]}
+    _write_csv(table.assign(**words), path)
 
 
 def _write_libsvm(table: pd.DataFrame, path: str) -> None:
@@ -37,6 +42,11 @@ def _write_npz(table: pd.DataFrame, path: str) -> None:
 _FORMATS: dict[str, tuple[Callable[..., None], str, Callable[[str], Any]]] = {
     "csv": (_write_csv, "`pandas.read_csv`", pd.read_csv),
     "csv.gz": (_write_csv, "`pandas.read_csv`", pd.read_csv),
+    "categories.csv": (
+        _write_categories,
+        "`pandas.read_csv` and `get_dummies`",
+        lambda path: pd.get_dummies(pd.read_csv(path)).to_numpy(float),
+    ),
     "libsvm": (_write_libsvm, "`load_svmlight_file`", load_svmlight_file),
     "arff": (_write_arff, "`scipy.io.arff.loadarff`", arff.loadarff),
     "xlsx": (
@@ -60,11 +70,15 @@ def read(n: int) -> Iterator[Race]:
 @at_each_size
 def models(n: int) -> Iterator[Race]:
     """An RBF model that was trained on so many rows, beside scikit-learn's through joblib."""
-    svc, libsvm = (fitted(module, n).result for module in ("qpsvm", "sklearn.svm"))
+    svc, libsvm = (fitted(module, SVC, n).result for module in ("qpsvm", "sklearn.svm"))
     save = "`joblib.dump`", timed(joblib.dump, libsvm, "libsvm.joblib").seconds
     load = "`joblib.load`", timed(joblib.load, "libsvm.joblib").seconds
-    solution = solved(n, RBF).result
-    yield Race("`save_model`", timed(qpsvm.save_model, solution, "model.qpsvm").seconds, *save)
-    yield Race("`load_model`", timed(qpsvm.load_model, "model.qpsvm").seconds, *load)
-    yield Race("Saving an `SVC`", timed(joblib.dump, svc, "svc.joblib").seconds, *save)
-    yield Race("Loading an `SVC`", timed(joblib.load, "svc.joblib").seconds, *load)
+    yield Race("`save_model`", timed(qpsvm.save_model, svc, "model.qpsvm").seconds, *save)
+    seconds, model = timed(qpsvm.load_model, "model.qpsvm")
+    yield Race("`load_model`", seconds, *load)
+    theirs = "LIBSVM", timed(libsvm.predict, batch()).seconds
+    yield Race(f"`Model.predict`, {BATCH:,} rows", timed(model.predict, batch()).seconds, *theirs)
+    yield Race("Pickling an `SVC`", timed(joblib.dump, svc, "svc.joblib").seconds, *save)
+    yield Race("Unpickling an `SVC`", timed(joblib.load, "svc.joblib").seconds, *load)
+    for path in "model.onnx", "model.libsvm":
+        yield Race(f"`export_model` to {path}", timed(qpsvm.export_model, svc, path).seconds, *save)

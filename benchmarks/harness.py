@@ -1,20 +1,25 @@
 """The generated data, the clock and the tables that all sections share."""
 
 import math
+import platform
+import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cache, wraps
+from importlib import metadata
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 import qpsvm
 from qpsvm.base.arrays import Floats, Indices
 
 FEATURES, BATCH = 20, 5000
-RBF = qpsvm.RBF("scale")
-_REPEAT_SECONDS, _SLOW_SECONDS = 0.3, 3
+_REPEAT_SECONDS = 0.1  # A quick call is repeated for this long.
+_SLOW_SECONDS = 0.5  # A call that takes longer is made only once.
+_PACKAGES = "qpsvm", "numpy", "scipy", "numba", "scikit-learn", "scikit-learn-intelex", "piqp"
 
 Table = list[list[str]]  # the first row is the header
 Section = Callable[[Sequence[int]], Table]
@@ -27,6 +32,11 @@ def generated(n: int, classes: int = 2, seed: int = 0) -> tuple[Floats, Indices]
     rng = np.random.default_rng(seed)
     cloud = rng.permutation(n) % len(centres)
     return centres[cloud] + rng.normal(size=(n, FEATURES)), cloud % classes
+
+
+def targets(X: Floats) -> Floats:
+    """A smooth function of the rows, with noise."""
+    return np.sin(X[:, 0]) + X[:, 1] * X[:, 2] / 4 + np.random.default_rng(0).normal(0, 0.1, len(X))
 
 
 def batch() -> Floats:
@@ -51,10 +61,28 @@ def timed(call: Callable[..., Any], *arguments: Any, **keywords: Any) -> Timed:
     return best
 
 
-def certified(solution: qpsvm.Solution) -> qpsvm.Solution:
+def certified(solution: Any) -> Any:
     if solution.status != "optimal":
         raise RuntimeError(f"No time counts without an optimum:\n{solution}")
     return solution
+
+
+def machine() -> str:
+    """The hardware and the versions, in one sentence each."""
+    from llvmlite.binding import get_host_cpu_features, get_host_cpu_name
+
+    model = platform.processor() or platform.machine()
+    with suppress(OSError, IndexError):
+        model = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[0]
+    vectors = "with" if get_host_cpu_features().get("avx512f") else "without"
+    versions = [f"Python {platform.python_version()}"]
+    for package in _PACKAGES:
+        with suppress(metadata.PackageNotFoundError):
+            versions.append(f"{package} {metadata.version(package)}")
+    return (
+        f"Hardware: {qpsvm.settings().threads} threads of {model} ({get_host_cpu_name()}, "
+        f"{vectors} AVX-512), on {platform.system()}.\nVersions: {', '.join(versions)}."
+    )
 
 
 def milliseconds(seconds: float) -> str:
@@ -99,7 +127,9 @@ def markdown(table: Table) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in (header, ["---"] * len(header), *body))
 
 
-def frame(n: int) -> pd.DataFrame:
+def frame(n: int) -> Any:
     """The generated rows as a user would keep them, to six decimals and with the label last."""
+    import pandas as pd
+
     X, y = generated(n)
     return pd.DataFrame(X.round(6)).add_prefix("x").assign(label=y)

@@ -1,32 +1,22 @@
-"""The library and the estimator."""
+"""The library's functions."""
 
 from collections.abc import Iterator
 from functools import cache
-from importlib import import_module
-from importlib.util import find_spec
 
 import numpy as np
+import qpsolvers
+from scipy import sparse
 from sklearn.metrics.pairwise import rbf_kernel
 
 import qpsvm
-from benchmarks import by_hand
-from benchmarks.harness import (
-    BATCH,
-    RBF,
-    Race,
-    Timed,
-    at_each_size,
-    batch,
-    certified,
-    generated,
-    timed,
-)
+from benchmarks import estimators
+from benchmarks.estimators import Task, against_fastest, fitted, peer_fits
+from benchmarks.harness import Race, Timed, at_each_size, certified, generated, targets, timed
 from qpsvm.base.arrays import Floats
 from qpsvm.kernels import Kernel
 
-PEERS = {"LIBSVM": "sklearn.svm"} | ({"oneDAL": "sklearnex.svm"} if find_spec("sklearnex") else {})
-COMPARED = "cvxpy-primal", "smo", "ipm"
-_MOST_LINEAR_PEER_ROWS = 5000  # beyond this, LIBSVM takes minutes
+RBF = qpsvm.RBF("scale")
+COMPARED = "clarabel-primal", "smo", "ipm"
 
 
 @cache
@@ -34,28 +24,23 @@ def solved(n: int, kernel: Kernel) -> Timed:
     return timed(lambda: certified(qpsvm.solve(qpsvm.Problem(*generated(n), kernel=kernel))))
 
 
-@cache
-def fitted(module: str, n: int, kernel: str = "rbf", classes: int = 2) -> Timed:
-    """`SVC` of this module, at its defaults."""
-    return timed(import_module(module).SVC(kernel=kernel).fit, *generated(n, classes))
-
-
-def _fits(task: str, ours: Timed, n: int, *setting: object) -> Iterator[Race]:
-    for peer, module in PEERS.items():
-        yield Race(task, ours.seconds, peer, fitted(module, n, *setting).seconds)
-
-
 @at_each_size
 def solve(n: int) -> Iterator[Race]:
-    """From arrays to a certified gap of 1e-8, beside the peers at their default tolerance."""
-    yield from _fits("`solve`, RBF", solved(n, RBF), n)
-    yield from _fits("`SVC.fit`, RBF", fitted("qpsvm", n), n)
-    linear, (X, y) = solved(n, qpsvm.Linear()), generated(n)
-    if n <= _MOST_LINEAR_PEER_ROWS:
-        yield from _fits("`solve`, linear", linear, n, "linear")
-        yield from _fits("`SVC.fit`, linear", fitted("qpsvm", n, "linear"), n, "linear")
-    clarabel = timed(by_hand.cvxpy_primal, X, 2.0 * y - 1, {"solver": "CLARABEL"})
-    yield Race("`solve`, linear", linear.seconds, "cvxpy with Clarabel", clarabel.seconds)
+    """From arrays to a certified gap of 1e-8, beside the faster peer at its default tolerance."""
+    X, y = generated(n)
+    t = targets(X)
+    problems = {
+        estimators.SVC: lambda: qpsvm.Problem(X, y, kernel=RBF),
+        estimators.LINEAR: lambda: qpsvm.Problem(X, y),
+        Task("NuSVC"): lambda: qpsvm.NuProblem(X, y, kernel=RBF),
+        estimators.SVR: lambda: qpsvm.RegressionProblem(X, t, kernel=RBF),
+        Task("NuSVR"): lambda: qpsvm.NuRegressionProblem(X, t, kernel=RBF),
+        Task("OneClassSVM"): lambda: qpsvm.OneClassProblem(X, kernel=RBF),
+    }
+    for task, build in problems.items():
+        seconds, solution = timed(lambda build=build: certified(qpsvm.solve(build())))
+        title = f"`{type(solution.problem).__name__}`, {solution.problem.kernel.name}"
+        yield against_fastest(title, seconds, peer_fits(task, n))
 
 
 def _plain_gap(problem: qpsvm.Problem, alpha: Floats, b: float) -> float:
@@ -73,14 +58,14 @@ def verify(n: int) -> Iterator[Race]:
     answer = solution.problem, solution.alpha, solution.b
     plain = "`rbf_kernel` and NumPy", timed(_plain_gap, *answer).seconds
     yield Race("`verify`", timed(qpsvm.verify, *answer).seconds, *plain)
-    libsvm = fitted("sklearn.svm", n).result
+    libsvm = fitted("sklearn.svm", estimators.SVC, n).result
     seconds = timed(lambda: str(qpsvm.verify_svc(libsvm, *generated(n)))).seconds
     yield Race("`verify_svc` on LIBSVM's answer", seconds, *plain)
 
 
 @at_each_size
 def compare(n: int) -> Iterator[Race]:
-    """cvxpy-primal (up to its practical size), smo and ipm on a linear problem."""
+    """Clarabel on the primal, smo and ipm, on a linear problem."""
     seconds, comparison = timed(qpsvm.compare, qpsvm.Problem(*generated(n)), COMPARED)
     alone = sum(s.timings.build + s.timings.solve for s in comparison.solutions.values())
     yield Race("`compare`", seconds, "its solvers alone", alone)
@@ -88,39 +73,49 @@ def compare(n: int) -> Iterator[Race]:
 
 @at_each_size
 def path(n: int) -> Iterator[Race]:
-    """20 values of C from 0.03 to 30, each certified."""
-    Cs = np.geomspace(0.03, 30, 20)
+    """Ten values of C from 0.03 to 30, each certified."""
+    Cs = np.geomspace(0.03, 30, 10)
 
     def together(problem: qpsvm.Problem) -> object:
         return list(map(certified, qpsvm.path(problem, Cs)))
 
     def apart(problem: qpsvm.Problem) -> object:
-        return [qpsvm.solve(problem.with_C(C)) for C in Cs]
+        return [qpsvm.solve(problem.with_parameters(C=C)) for C in Cs]
 
     for kernel in RBF, qpsvm.Linear():
         problem = qpsvm.Problem(*generated(n), kernel=kernel)
         ours, theirs = (timed(way, problem).seconds for way in (together, apart))
-        yield Race(f"`path`, {kernel.name}", ours, "20 separate solves", theirs)
+        yield Race(f"`path`, {kernel.name}", ours, "ten separate solves", theirs)
 
 
-def _predictions(models: dict[str, Timed], n: int, *setting: object) -> Iterator[Race]:
-    for label, rows in (f"{BATCH:,} rows", batch()), ("one row", batch()[:1]):
-        ours = {name: timed(model.result.predict, rows).seconds for name, model in models.items()}
-        for peer, module in PEERS.items():
-            theirs = timed(fitted(module, n, *setting).result.predict, rows).seconds
-            for name, seconds in ours.items():
-                yield Race(f"`{name}.predict`, {label}", seconds, peer, theirs)
+def _portfolio(n_assets: int) -> dict[str, Floats]:
+    """A dense QP: the least risk for the return, with weights of 0 or more that sum to 1."""
+    random = np.random.default_rng(0)
+    factors = random.normal(size=(n_assets, n_assets // 2))
+    return {
+        "P": factors @ factors.T / n_assets + np.diag(random.uniform(0.01, 0.1, n_assets)),
+        "q": -random.uniform(0, 0.1, n_assets),
+        "A": np.ones((1, n_assets)),
+        "b": np.ones(1),
+        "lb": np.zeros(n_assets),
+    }
+
+
+def _monotone_fit(n_points: int) -> dict[str, Floats]:
+    """A sparse QP: the smooth rising curve that is nearest to noisy points."""
+    steps = sparse.diags([1.0, -1.0], [0, 1], shape=(n_points - 1, n_points), format="csc")
+    points = np.linspace(0, 1, n_points) + np.random.default_rng(0).normal(0, 0.1, n_points)
+    P = sparse.csc_matrix(sparse.eye(n_points) + 10 * steps.T @ steps)
+    return {"P": P, "q": -points, "G": steps, "h": np.zeros(n_points - 1)}
 
 
 @at_each_size
-def predict(n: int) -> Iterator[Race]:
-    """With an RBF model that was trained on so many rows."""
-    yield from _predictions({"Solution": solved(n, RBF), "SVC": fitted("qpsvm", n)}, n)
+def qp(n: int) -> Iterator[Race]:
+    """From arrays to a verified answer, beside PIQP at its defaults through qpsolvers.
 
-
-@at_each_size
-def multiclass(n: int) -> Iterator[Race]:
-    """Ten classes, one against one, with the RBF kernel."""
-    ours = fitted("qpsvm", n, "rbf", 10)
-    yield from _fits("`SVC.fit`", ours, n, "rbf", 10)
-    yield from _predictions({"SVC": ours}, n, "rbf", 10)
+    The sparse QP has a variable for each row, and the dense one for every twentieth.
+    """
+    for title, arrays in ("dense", _portfolio(n // 20)), ("sparse", _monotone_fit(n)):
+        ours = timed(lambda arrays=arrays: certified(qpsvm.solve(qpsvm.QP(**arrays)))).seconds
+        theirs = timed(qpsolvers.solve_qp, **arrays, solver="piqp").seconds
+        yield Race(f"`solve`, a {title} `QP`", ours, "PIQP", theirs)

@@ -9,7 +9,6 @@ from multiprocessing import get_context
 
 import qpsvm
 from benchmarks.harness import (
-    RBF,
     Race,
     Table,
     certified,
@@ -18,12 +17,13 @@ from benchmarks.harness import (
     race_table,
     timed,
 )
+from benchmarks.library import RBF
 from qpsvm.kernels import Kernel
 from qpsvm.runner import memory
 
 
 def _larger_problems(sizes: Sequence[int]) -> list[tuple[int, Kernel]]:
-    return [(2 * max(sizes), qpsvm.Linear()), (2 * max(sizes) // 5, RBF)]
+    return [(10 * max(sizes), qpsvm.Linear()), (2 * max(sizes), RBF)]
 
 
 def _solve(n: int, kernel: Kernel) -> qpsvm.Solution:
@@ -60,11 +60,8 @@ def _spinning_process() -> Iterator[None]:
 
 
 def _with_threads(threads: int, n: int, kernel: Kernel) -> float:
-    before = qpsvm.configure(threads=threads)
-    try:
+    with qpsvm.configure(threads=threads):
         return timed(_solve, n, kernel).seconds
-    finally:
-        qpsvm.configure(threads=before.threads)
 
 
 def busy(sizes: Sequence[int]) -> Table:
