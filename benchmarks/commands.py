@@ -12,6 +12,7 @@ from benchmarks.harness import BATCH, Race, Table, at_each_size, frame, race_tab
 from benchmarks.library import COMPARED
 
 _SCRIPT = "pandas, scikit-learn and joblib"
+_GRID = "--C 0.3,3,30 --gamma 0.01,0.04 --cv 3"
 _FIT = """
 import joblib, pandas, sklearn.svm
 table = pandas.read_csv("train.csv")
@@ -49,6 +50,11 @@ def commands(n: int) -> Iterator[Race]:
         (f"`qpsvm predict`, {BATCH:,} rows", "predict model.qpsvm test.csv", _PREDICT),
     ):
         yield Race(task, timed(_qpsvm, line).seconds, _SCRIPT, timed(_python, "-c", script).seconds)
+    for task, line in (
+        ("`qpsvm tune`, 3 × 2 values", f"tune train.csv {_GRID} --out tuned.qpsvm"),
+        ("`qpsvm export`", "export model.qpsvm --out model.onnx"),
+    ):
+        yield Race(task, timed(_qpsvm, line).seconds)
     yield Race("`qpsvm verify`", timed(_qpsvm, "verify train.csv --model model.qpsvm").seconds)
 
     def compare(folder: str) -> str:

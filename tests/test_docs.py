@@ -1,4 +1,4 @@
-"""The manual's examples run and print what it shows, and its links lead somewhere.
+"""The manual's examples run and print what it shows, its links lead somewhere, and it builds.
 
 A `text` block right after a `python` or `sh` block is that block's output. In it, `...` stands for
 anything, even several lines, and the amount of white space does not count.
@@ -8,6 +8,8 @@ import doctest
 import importlib
 import re
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 from typing import NamedTuple
 
@@ -128,3 +130,19 @@ def test_links_lead_to_files_and_headings(name):
         if anchor:
             headings = re.findall(r"^#+ (.*)", prose(target).lower(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]
+
+
+def test_the_reference_has_every_public_name():
+    listed = re.findall(r"^::: qpsvm\.(\w+)$", prose(PAGES["api.md"]), re.MULTILINE)
+    assert sorted(listed) == sorted(qpsvm.__all__)
+
+
+def test_the_site_builds_without_a_warning(tmp_path):
+    site = tmp_path / "site"
+    command = [sys.executable, "-m", "mkdocs", "build", "--strict", "--site-dir", site]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "overrule what the reader would guess" in " ".join(
+        (site / "api.html").read_text("utf-8").split()
+    )
+    assert (site / "repository/qpsvm/data/SPAMBASE.html").exists()

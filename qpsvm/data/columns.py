@@ -24,7 +24,9 @@ _IDENTIFIER_NAME = re.compile(
     rf"(.* )?(id|uuid|guid|identifier)|id .*|({_THING}) ?(id|name)|index|idx|rowid|row|name|no|nr|#"
     rf"|({_THING}|serial|account|sample code|s|sl|sr) ?(number|num|no|nr)"
 )
-_NUMBER_WITH_UNIT = re.compile(r"[<>~≤≥]? ?[-+]?\d+([.,]\d+)? ?[^\W\d]{0,5}[%°€$]?[CF]?|\d[\d .,]*")
+_NUMBER_WITH_UNIT = re.compile(
+    r"(?:[<>~≤≥$€£] ?|[A-Z]{3} )?[-+]?\d[\d.,]*(?: ?(?:[%$€£]|°?[^\W\d]+(?:/\w+)?))?|\d[\d .,]*"
+)
 
 _ROWS_TO_JUDGE = 20  # With fewer, even true categories may each occur only once.
 # In a column that is mostly numbers, words are mistakes unless there are this many of them ...

@@ -49,7 +49,7 @@ class Layout:
         for j in unnamed:
             if not any(map(cell_text, table.column(j))):
                 table.set_aside[j] = "is empty"
-        if len(unnamed) < self.width - 1 or self.width == len(unnamed) + 1 == 2:
+        if len(unnamed) < self.width:
             # An index comes first, with one column for each of its levels.
             for j in table.data_columns().tolist():
                 if j not in unnamed and not _INDEX_NAME.fullmatch(names[j]):
@@ -88,14 +88,18 @@ def find_layout(
     if start == len(rows):
         raise InputError(f"there are no rows of data below {unit} {rows[-1].line}. Add the data.")
 
-    titles, body = list(rows[:start]), rows[start:]
+    above, body = rows[:start], rows[start:]
     if header is None:
-        names, notes = _guess_names(titles, body, width, len(used), unit, spaced)
+        named = _guess_header(above, body, width, len(used), unit, spaced)
     else:
-        names, notes = (_with_row_names(titles[-1], body, width) if header else None), []
-    if names is not None:
-        width = max(width, Row(titles.pop().line, names).width)
+        named = above[-1] if header else None
+    notes = _doubts(named, body[0], unit) if header is None else []
+    names = None
+    if named is not None:
+        names = _with_row_names(named, body, width)
+        width = max(width, Row(named.line, names).width)
         names = [*names, *[""] * width][:width]
+    titles = [row for row in above if row is not named]
     if titles:
         lines = listing([row.line for row in titles])
         text = quote(" ".join(filter(None, titles[0].cells)))
@@ -126,36 +130,42 @@ def _count_rows_above_data(rows: Sequence[Row], width: int, used: list[int]) -> 
     return start
 
 
-def _guess_names(
+def _guess_header(
     above: Sequence[Row], body: Sequence[Row], width: int, n_used: int, unit: str, spaced: bool
-) -> tuple[list[str] | None, list[str]]:
-    """The names in the last row above the data, if it holds names, and notes on any doubt."""
+) -> Row | None:
+    """The last of the rows above the data that names most of the columns."""
 
-    def names_in(row: Row) -> list[str] | None:
+    def names_in(row: Row) -> set[str]:
         names = _with_row_names(row, body, width)
         if len(names) < width or (spaced and len(names) != width):
-            return None
+            return set()
         filled = sum(map(bool, names))
         # The levels of a saved index have no names, but then every column after them has one.
-        after_index = filled > 0 and all(names[width - filled : width])
-        return names if 2 * filled > n_used or after_index else None
+        after_index = all(names[width - filled : width])
+        return {*names} - {""} if 2 * filled > n_used or after_index else set()
 
-    names = names_in(above[-1]) if above else None
-    header, titles = (above[-1], above[:-1]) if names else (None, above)
-    if titles and not titles[-1].at(0).startswith("#") and (rival := names_in(titles[-1])):
-        below = header or body[0]
-        if titles[-1].line + 1 == below.line and len({*rival} - {""}) >= len({*(names or ())}):
+    # A comment may split into the right number of words by chance, so only the nearest counts.
+    eligible = [row for row in above if row is above[-1] or not row.at(0).startswith("#")]
+    candidates = [row for row in eligible if names_in(row)]
+    if len(candidates) > 1:
+        rival, header = candidates[-2:]
+        if rival.line + 1 == header.line and len(names_in(rival)) >= len(names_in(header)):
             raise InputError(
-                f"{unit}s {titles[-1].line} and {below.line} both look like column names. Delete "
-                f"one (a row of units, say), or give {argument('header', below.line)}."
+                f"{unit}s {rival.line} and {header.line} both look like column names. Delete one "
+                f"(a row of units, say), or give {argument('header', header.line)}."
             )
+    return candidates[-1] if candidates else None
+
+
+def _doubts(header: Row | None, first: Row, unit: str) -> list[str]:
+    """A note if the header that was guessed may be data, or the first row of data a header."""
     if header and not all(is_word(name) for name in header.cells if name):
         doubt = f"Read as column names, though not all are words: {unit} {header.line}."
-        return names, [f"{doubt} If it is data, give {argument('header', False)}."]
-    if not header and len(body[0].cells) > 2 and _counts_columns(body[0].cells):
-        doubt = f"Read as data: {unit} {body[0].line}."
-        return None, [f"{doubt} If it numbers columns, give {argument('header', body[0].line)}."]
-    return names, []
+        return [f"{doubt} If it is data, give {argument('header', False)}."]
+    if not header and len(first.cells) > 2 and _counts_columns(first.cells):
+        doubt = f"Read as data: {unit} {first.line}."
+        return [f"{doubt} If it numbers columns, give {argument('header', first.line)}."]
+    return []
 
 
 def _with_row_names(header: Row, body: Sequence[Row], width: int) -> list[str]:

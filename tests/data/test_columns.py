@@ -150,6 +150,12 @@ def test_one_message_lists_all_columns_with_bad_cells(read):
         read(csv(a=a, b=b, c=weights, y=pick(0, 1)))
 
 
+@pytest.mark.parametrize("form", ["{} kilograms", "$ {}", "EUR {}", "{}°C", "<{}", "{} %"])
+def test_a_quantity_is_not_taken_for_text(read, form):
+    with pytest.raises(InputError, match="not a finite number"):
+        read(csv(x=measured(), amount=list(map(form.format, measured())), y=pick(0, 1)))
+
+
 def test_a_short_scale_with_a_word_is_categorical_and_numbers_can_be(read):
     text = csv(doors=pick(2, 3, 4, "5more"), zone=pick(1, 2), y=pick(0, 1))
     assert read(text).schema.categories == (("2", "3", "4", "5more"), None)

@@ -53,6 +53,7 @@ TEXTS = {
     "trailing separators": CSV.replace("\n", ",\n"),
     "title": "Mail in 2024\n\n" + CSV,
     "padded title": "Mail in 2024,,,\n" + CSV,
+    "a few units": CSV.replace("\n", "\n,years,,\n", 1),
     "pandas index": FRAME.to_csv(),
     "R's write.table": FRAME.to_csv(sep=" ", index_label=False, quoting=csv.QUOTE_NONNUMERIC),
     "single quotes": FRAME.to_csv(index=False, quotechar="'", quoting=csv.QUOTE_ALL),
