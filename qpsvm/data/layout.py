@@ -121,7 +121,7 @@ def _count_rows_above_data(rows: Sequence[Row], width: int, used: list[int]) -> 
     numeric = {j for j in used if _holds_numbers([row.at(j) for row in lower_rows(rows)])}
     start = 0
     while start < len(rows) and (
-        _is_title(rows[start], width, used, numeric)
+        _is_title(rows[start], rows[start + 1 :], width, used, numeric)
         or _is_header(rows[start], rows[start + 1 :], numeric)
     ):
         start += 1
@@ -193,8 +193,23 @@ def _could_name_a_row(text: str) -> bool:
     return text.isdecimal() or not looks_numeric(text)
 
 
-def _is_title(row: Row, width: int, used: list[int], numeric: set[int]) -> bool:
+def _has_gaps_only(row: Row, below: Sequence[Row], used: list[int], numeric: set[int]) -> bool:
+    """Whether a row is like those below it, but for empty cells."""
+    if len(row.cells) <= used[-1] or any(is_word(row.cells[j]) for j in numeric):
+        return False
+    filled = [j for j in used if row.cells[j]]
+    if 2 * len(filled) > len(used) and numeric.intersection(filled):
+        return True
+    categories = [j for j in filled if j not in numeric]
+    return any(row.cells[j] == other.at(j) for j in categories for other in below)
+
+
+def _is_title(
+    row: Row, below: Sequence[Row], width: int, used: list[int], numeric: set[int]
+) -> bool:
     """A row of text that does not span the table. A damaged row of data must not pass for one."""
+    if row.width <= width and _has_gaps_only(row, below, used, numeric):
+        return False
     filled = [cell for cell in row.cells if cell]
     numbers = sum(map(looks_numeric, filled))
     if numbers == 0:

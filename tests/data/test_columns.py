@@ -3,9 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy import sparse
 
-from qpsvm import InputError
+from qpsvm import InputError, read_data
 
 N = 120
 RANDOM = np.random.default_rng(0)
@@ -165,6 +167,29 @@ def test_a_short_scale_with_a_word_is_categorical_and_numbers_can_be(read):
 def test_very_many_categories_are_kept_sparse(read):
     dataset = read("code,y\n" + "".join(f"c{i % 3000},{i % 2}\n" for i in range(9000)))
     assert sparse.issparse(dataset.X) and (dataset.X.shape, dataset.X.nnz) == ((9000, 3000), 9000)
+
+
+@settings(max_examples=200, derandomize=True, deadline=None)
+@given(
+    seed=st.integers(0, 10_000),
+    kinds=st.lists(st.sampled_from(["number", "word"]), min_size=1, max_size=5),
+    labels=st.sampled_from([("spam", "ham"), (0, 1)]),
+    separator=st.sampled_from(",;\t"),
+    header=st.booleans(),
+    gap=st.sampled_from(["", "?", "NA"]),
+)
+def test_no_row_with_gaps_is_lost(tmp_path_factory, seed, kinds, labels, separator, header, gap):
+    random = np.random.default_rng(seed)
+    values = {"number": np.arange(50) / 4, "word": ["red", "dark blue", "size 2"]}
+    frame = pd.DataFrame({f"x{j}": random.choice(values[k], 40) for j, k in enumerate(kinds)})
+    gaps = random.random(frame.shape) < 0.1
+    gaps[0] = random.random(len(kinds)) < 0.5
+    frame = frame.mask(gaps).assign(y=np.resize(labels, 40))
+    path = tmp_path_factory.getbasetemp() / "table"
+    frame.to_csv(path, sep=separator, header=header, index=False, na_rep=gap)
+    dataset = read_data(path, missing="mean")
+    assert dataset.y.tolist() == frame["y"].tolist()
+    assert dataset.schema.n_columns == len(kinds) and (dataset.label_name == "y") == header
 
 
 def test_numeric_targets(read):

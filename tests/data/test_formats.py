@@ -8,13 +8,17 @@ import tracemalloc
 import numpy as np
 import openpyxl
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
 from scipy import sparse
 from scipy.io import savemat
+from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
 from qpsvm import InputError
 from qpsvm.base.arrays import dense
 from qpsvm.data import prepare
-from qpsvm.data.formats import limits
+from qpsvm.data.formats import libsvm, limits
 
 HEAD = "@relation r\n@attribute x numeric\n@attribute c {NA,yes}\n@data\n"
 KERNEL = "-1 0:2 1:2 2:1 3:-1\n-1 0:1 1:4 2:2 3:-2\n1 0:3 1:-2 2:-1 3:1\n"
@@ -106,6 +110,17 @@ def test_matlab(read, variables):
     assert dataset.y.astype(int).tolist() == [0, 1, 1]
     with pytest.raises(InputError):
         read(buffer.getvalue()[:-9])
+
+
+@settings(max_examples=100, derandomize=True, deadline=None)
+@given(arrays(float, (4, 5), elements=st.just(0.0) | st.floats(-1e300, 1e300)), st.booleans())
+def test_libsvm_rows_are_parsed_as_scikit_learn_parses_them(rows, with_qid):
+    qid = [1, 1, 2, 2] if with_qid else None
+    dump_svmlight_file(rows[:, 1:], rows[:, 0], buffer := io.BytesIO(), query_id=qid)
+    X, y = load_svmlight_file(io.BytesIO(buffer.getvalue()), zero_based=True)
+    table = libsvm.read(buffer.getvalue().decode().replace("\n", "# note\n", 1), first_index=0)
+    assert table.values.toarray().tolist() == X.toarray().tolist()
+    assert table.labels.tolist() == y.tolist()
 
 
 def test_a_precomputed_kernel_follows_its_serial_numbers(read):

@@ -159,6 +159,11 @@ def test_spaces_within_the_labels_of_a_tsv(read):
     assert read("1\t0\tclass 2\n3\t1\tclass 1\n").y.tolist() == ["class 2", "class 1"]
 
 
+def test_columns_padded_with_tabs(read):
+    dataset = read("15.26\t14.84\t1\n5\t\t14.57\t2\n" + "14.29\t14.09\t1\n" * 30)
+    assert dataset.X[:2].tolist() == [[15.26, 14.84], [5, 14.57]]
+
+
 def test_a_first_row_of_a_rare_class_is_no_header(read):
     assert read("0.1,0.5,0.7,rare\n" + "0.2,0.9,0.3,common\n" * 150).X.shape == (151, 3)
 
@@ -198,7 +203,10 @@ def test_label_positive_and_drop(read):
         ("1,2,0\n" * 200 + "3,4,1,9\n", {}, "line 201 has 4 cells"),
         ('x,y\n0.5,0\n"1,234",1\n', {}, "line 3, column 1.*thousands"),
         ("a,b,y\nkg,m,name\n1,2,0\n3,4,1\n", {}, "lines 1 and 2 both look like column names"),
-        ("1 1:2\n-1 1:x\n1 2:1\n", {}, "line 2 .* not in LIBSVM format"),
+        ("1 1:2\n-1 1:x\n1 2:1\n", {}, "line 2 is not in LIBSVM format: it has '1:x'"),
+        ("1 1:2\n0\n\n-1 2:1 2:3\n", {}, "line 4 .* index 2 is out of order"),
+        ("1 1:2\n1:2 3:4\n0 1:1\n", {}, "line 2 .* no label"),
+        ("1 1:2\n0 1:2:3 4\n0 1:1\n", {}, "line 2 .* '1:2:3 4'"),
         ("1 1:2\n-1 2:nan\n", {}, "line 2, column 2"),
         ("@relation r\n@data\n1,2\n", {}, "no @attribute"),
         (ARFF_HEAD + "1,2,3,spam\n1,?,3,'not, spam'\n", {}, "line 9, column 2"),

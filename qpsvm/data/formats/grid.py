@@ -13,7 +13,7 @@ from qpsvm.data.formats.lines import lines
 from qpsvm.data.layout import SAMPLE_ROWS, Row, lower_rows
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
-_ALIGNED = re.compile(r"\d +[-+.]?\d|\t\t")
+_SPACED_NUMBERS = re.compile(r"\d +[-+.]?\d")
 _CELLS_JUDGED = 30  # of each row, so that a wide file takes no longer
 _MERIT_OF_WORDS = 0.01  # Rows of equal length count for something even without numbers.
 
@@ -90,6 +90,8 @@ def _has_stray_quote(text: str, separator: str, quote: str) -> bool:
 
 def _choose_separator(head: str, quote: str) -> str:
     """The separator that gives rows of one length, filled with numbers. Ties go to the first."""
+    if _is_aligned_with_tabs(head):
+        return " "
     marks = [separator for separator in SEPARATORS if separator in head and separator != " "]
 
     def merit(separator: str) -> tuple[bool, float]:
@@ -98,9 +100,17 @@ def _choose_separator(head: str, quote: str) -> str:
         return max(_merit(grid, marks) for grid in grids[: 2 if quote in head else 1])
 
     # Beside tabs, a space mostly lies within a name or a label.
-    has_spaces = _ALIGNED.search(head) if "\t" in marks else " " in head
+    has_spaces = _SPACED_NUMBERS.search(head) if "\t" in marks else " " in head
     candidates = [*marks, " "] if has_spaces else marks or [","]
     return max(candidates, key=merit) if len(candidates) > 1 else candidates[0]
+
+
+def _is_aligned_with_tabs(head: str) -> bool:
+    """Whether a run of tabs is padding, and not a row's empty cells."""
+    if "\t\t" not in head:
+        return False
+    rows = [line.strip("\n") for line in lines(head) if "\t" in line][1:]  # A header may differ.
+    return len({row.count("\t") for row in rows}) > 1 == len({len(row.split()) for row in rows})
 
 
 def _merit(grid: Grid, marks: list[str]) -> tuple[bool, float]:

@@ -1,21 +1,29 @@
-"""The LIBSVM format, `label index:value ...`, kept sparse."""
+"""The LIBSVM format, `label index:value ...`, kept sparse.
 
-import io
+scikit-learn has a parser for it, but importing that takes longer than predicting a file, and it
+does not say which line is wrong.
+"""
+
 import re
 from itertools import islice, takewhile
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from qpsvm.base.arrays import Floats, Matrix
 from qpsvm.base.errors import InputError
 from qpsvm.data.formats.limits import MAX_CELLS, check_cells, check_sparse_width
 from qpsvm.data.formats.lines import content_lines, line_finder, lines
 from qpsvm.data.table import Table
 from qpsvm.data.wording import quote
 
-_ROW = re.compile(r"([^\s:]+\s+)?(qid:\d+\s+)?\d+:[^\s,;:]+(\s+\d+:|\s*#|$)")
-_STARTS_WITH_PAIR = re.compile(r"\d+:")
+_LOOKS_LIKE_ROW = re.compile(r"([^\s:]+\s+)?(qid:\d+\s+)?\d+:[^\s,;:]+(\s+\d+:|\s*#|$)")
+_NUMBER = r"[-+]?+(?:(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?+\d++)?+|(?i:nan|inf))"
+_ROW = re.compile(
+    rf"(?:(?P<label>{_NUMBER})(?:[ \t]++|$))?(?:qid:\d++[ \t]*+)?"
+    rf"(?P<pairs>(?:\d{{1,15}}+:{_NUMBER}(?![^ \t])[ \t]*+)*+)",
+    re.ASCII,
+)
 _PRINTED_ROUNDING = 1e-4  # K[i, j] and K[j, i] may differ in the last of the digits printed.
 
 
@@ -25,20 +33,13 @@ def recognises(text: str) -> bool:
     # A label alone is a row of zeros, and tells nothing.
     telling = (line for _, line in content_lines(text, "#") if re.search(r"[\s:,;]", line))
     head = list(islice(telling, 20))
-    return 2 * sum(_ROW.match(line) is not None for line in head) >= max(len(head), 1)
+    return 2 * sum(_LOOKS_LIKE_ROW.match(line) is not None for line in head) >= max(len(head), 1)
 
 
 def read(text: str, first_index: int | None = None) -> Table:
     """Parse the text. Without `first_index`, the file itself says where its indices start."""
-    has_labels = not all(_STARTS_WITH_PAIR.match(line) for _, line in content_lines(text, "#"))
-    source = text if has_labels else re.sub(r"(?m)^(?=[ \t]*\d)", "0 ", text)
-    if " 0:?" in source:  # LIBSVM's own examples put this in a test file of kernel values.
-        source = source.replace(" 0:?", " 0:0")
-    try:
-        X, y = _parse(source)
-    except (ValueError, OverflowError) as error:
-        raise _first_bad_line(source) from error
-
+    # LIBSVM's own examples have "0:?" in a test file of kernel values.
+    X, y = _parse(text.replace(" 0:?", " 0:0"))
     shown = 0 if X.nnz > 0 and X.indices.min() == 0 else _stated_first_index(text)
     if first_index is None:
         first_index = shown
@@ -51,8 +52,8 @@ def read(text: str, first_index: int | None = None) -> Table:
     indices, indptr = (X.indices - start).astype(index_type), X.indptr.astype(index_type)
     return Table(
         "LIBSVM format",
-        sparse.csr_array((X.data, indices, indptr), shape=(len(y), width)),
-        labels=y if has_labels else None,
+        sparse.csr_array((X.data, indices, indptr), shape=(X.shape[0], width)),
+        labels=y,
         labels_apart=True,
         first_index=start,
         first_index_is_guess=first_index is None,
@@ -94,29 +95,37 @@ def _stated_first_index(text: str) -> int | None:
     return None if match is None else ("zero", "one").index(match[1])
 
 
-def _parse(text: str) -> Any:
-    from sklearn.datasets import load_svmlight_file
+def _parse(text: str) -> tuple[Matrix, Floats | None]:
+    """The rows, with each value in the column of its index, and the labels if there are any."""
+    numbers, labels, pairs = [], [], []
+    for number, line in content_lines(text, "#"):
+        content = line.partition("#")[0]
+        row = _ROW.match(content)
+        assert row is not None  # Every part of the pattern is optional.
+        if row.end() < len(content):
+            raise _bad_line(number, f"it has {quote(content[row.end() :])}")
+        numbers.append(number)
+        labels.append(row["label"])
+        pairs.append(row["pairs"])
+    if None in labels and any(labels):
+        raise _bad_line(numbers[labels.index(None)], "it has no label")
 
-    return load_svmlight_file(io.BytesIO(text.encode()), zero_based=True)
+    row_ends = np.cumsum([0, *(row.count(":") for row in pairs)])
+    check_cells(len(pairs), row_ends[-1])
+    entries = np.fromstring(" ".join(pairs).replace(":", " ").strip(), sep=" ").reshape(-1, 2)
+    indices = entries[:, 0].astype(np.int64)
+    # Only at the start of a row may an index be no larger than the one before it.
+    out_of_order = np.setdiff1d(np.flatnonzero(np.diff(indices) <= 0) + 1, row_ends)
+    if len(out_of_order):
+        first = np.searchsorted(row_ends, out_of_order[0]) - 1
+        raise _bad_line(numbers[first], f"its index {indices[out_of_order[0]]} is out of order")
+    shape = len(pairs), int(indices.max(initial=0)) + 1
+    X = sparse.csr_array((entries[:, 1].copy(), indices, row_ends), shape)
+    return X, None if None in labels else np.array(labels, dtype=float)
 
 
-def _first_bad_line(text: str) -> InputError:
-    """The parser does not say where it failed, so bisect with it."""
-    suspects = list(content_lines(text, "#"))
-    while len(suspects) > 1:
-        half = len(suspects) // 2
-        try:
-            _parse("\n".join(line for _, line in suspects[:half]))
-            suspects = suspects[half:]
-        except (ValueError, OverflowError):
-            suspects = suspects[:half]
-    number, line = suspects[0]
-    cause = "it holds a character that is not a plain space"
-    try:
-        _parse(line)
-    except (ValueError, OverflowError) as error:
-        cause = str(error).rstrip(".")
+def _bad_line(number: int, cause: str) -> InputError:
     return InputError(
-        f"line {number} ({quote(line)}) is not in LIBSVM format: {cause}. Write a numeric label, "
-        "then index:value pairs with rising indices."
+        f"line {number} is not in LIBSVM format: {cause}. Write a numeric label, then index:value "
+        "pairs with rising indices."
     )
