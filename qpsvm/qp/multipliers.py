@@ -12,10 +12,10 @@ from qpsvm.qp.problem import QP
 from qpsvm.qp.residuals import Residuals
 from qpsvm.qp.saddle import SaddleSystem
 
-# For the first guess, a constraint is active if its slack is below this share of its terms.
-_ACTIVE_SLACK = 1e-7
+# A constraint is taken as active if its slack is below one of these shares of its terms.
+_ACTIVE_SLACKS = 1e-7, 1e-10, 1e-4
 _LP_TOLERANCE = 1e-10  # the least that HiGHS accepts
-_LP_SECONDS = 20.0  # After this long, the first guess is reported.
+_LP_SECONDS = 5.0  # After this long, the best other guess is reported.
 
 
 def completions(qp: QP, point: Point) -> Iterator[FullPoint]:
@@ -26,7 +26,8 @@ def completions(qp: QP, point: Point) -> Iterator[FullPoint]:
         yield known
         return
     search = _Search(qp, point, known)
-    yield search.by_least_squares()
+    for slack in _ACTIVE_SLACKS:
+        yield search.by_least_squares(slack)
     if (found := search.by_linear_programme()) is not None:
         yield found
 
@@ -53,13 +54,16 @@ class _Search:
         missing = [given is None for given in (point.y, point.z, point.z_box, point.z_box)]
         self.unknown = np.repeat(missing, lengths) & np.isfinite(self.slack)
 
-    def by_least_squares(self) -> FullPoint:
+    def by_least_squares(self, slack: float) -> FullPoint:
         """This is enough wherever the active constraints are plain to see and independent."""
-        active = self.unknown & (self.slack <= _ACTIVE_SLACK * self.scale)
+        active = self.unknown & (self.slack <= slack * self.scale)
         values = np.zeros(len(active))
         with suppress(np.linalg.LinAlgError):
-            system = SaddleSystem(sp.identity(self.rows.shape[1]), self.rows[active])
-            values[active] = system.solve(-self.found.gradient, np.zeros(active.sum()))[1]
+            rows = self.rows[active]
+            system = SaddleSystem(sp.identity(rows.shape[1]), rows)
+            for _ in range(SaddleSystem.PASSES):
+                gradient = self.found.gradient + rows.T @ values[active]
+                values[active] += system.solve(-gradient, np.zeros(rows.shape[0]))[1]
         return self._point(values)
 
     def by_linear_programme(self) -> FullPoint | None:
@@ -67,16 +71,15 @@ class _Search:
         from scipy.optimize import linprog
 
         found, n = self.found, self.rows.shape[1]
-        # Each equation, and each unknown, is scaled so that its largest term is near 1.
-        per_variable = 1 / found.gradient_scale
+        # Each equation is weighed as the certificate weighs it, and each column is scaled to 1.
+        per_variable = 1 / found.gradient_scale + abs(self.known.x) / found.objective_scale
         columns = sp.diags(per_variable) @ self.rows[self.unknown].T
         sizes = abs(columns).T @ np.ones(n)
         per_row = 1 / np.where(sizes > 0, sizes, 1.0)
         slack_cost = per_row * self.slack[self.unknown] / found.objective_scale
-        miss_cost = 1 + abs(self.known.x) * found.gradient_scale / found.objective_scale
         low = np.append(np.where(self.signed[self.unknown], 0, -np.inf), np.zeros(2 * n))
         result = linprog(
-            np.concatenate([slack_cost, miss_cost, miss_cost]),
+            np.append(slack_cost, np.ones(2 * n)),
             A_eq=sp.hstack([columns @ sp.diags(per_row), sp.identity(n), -sp.identity(n)]),
             b_eq=-per_variable * found.gradient,
             bounds=np.column_stack([low, np.full(len(low), np.inf)]),

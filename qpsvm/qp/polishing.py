@@ -76,7 +76,7 @@ def _solve_on(qp: QP, active: ActiveSet, start: FullPoint) -> FullPoint:
     multipliers = np.concatenate([start.y, start.z[active.rows]])
     if free.any():
         system = SaddleSystem(qp.P[:, free][free], rows[:, free])
-        for _ in range(2):
+        for _ in range(SaddleSystem.PASSES):
             gradient = qp.P @ x + qp.q + rows.T @ multipliers
             step, multiplier_step = system.solve(-gradient[free], sides - rows @ x)
             x[free] += step

@@ -62,14 +62,14 @@ class Residuals:
     ----------
     equalities, inequalities, bounds, stationarity : arrays
         The relative residual of each row or variable.
-    signs, complementarity : arrays
+    signs : array
         The same, for the rows of G and then the variables.
+    complementarity : array
+        Multiplier times slack, for the rows of G and then the variables.
     gap_terms : array
-        The share of the relative gap that is due to each row of A, row of G and variable.
+        The part of the gap that is due to each row of A, row of G and variable.
     primal, dual : float
         The two objectives of the minimisation.
-    gap_rounding : float
-        How much of the relative gap float64 cannot resolve.
     """
 
     def __init__(self, qp: QP, given: FullPoint) -> None:
@@ -83,10 +83,13 @@ class Residuals:
     def _measure_objective(self) -> None:
         qp, x = self.qp, self.point.x
         self.Px = qp.P @ x
+        self.own_terms = self.units.abs_P @ abs(x) + abs(qp.q)
         varying = float(x @ self.Px / 2 + qp.q @ x)
         self.primal = varying + qp.constant
         # A constant can hide an error in two ways: by dwarfing the rest, or by cancelling it.
-        self.objective_scale = max(min(abs(varying), abs(self.primal)), self.units.objective)
+        self.objective_size = min(abs(varying), abs(self.primal))
+        self.objective_scale = max(self.objective_size, self.units.objective)
+        self.objective_terms = float(abs(x) @ self.own_terms)
 
     def _measure_rows(self) -> None:
         qp, units, x = self.qp, self.units, self.point.x
@@ -116,9 +119,7 @@ class Residuals:
 
         terms = self.Px, qp.q, qp.A.T @ y, qp.G.T @ z, z_box
         self.gradient = np.sum(terms, axis=0)
-        self.gradient_terms = (
-            units.abs_P @ abs(x) + abs(qp.q) + abs_At @ abs(y) + abs_Gt @ z + abs(z_box)
-        )
+        self.gradient_terms = self.own_terms + abs_At @ abs(y) + abs_Gt @ z + abs(z_box)
         # A slope matters if it changes the objective over the distance that the variable can go.
         slope_scale = self.objective_scale / np.minimum(self.reach, qp.ub - qp.lb)
         own, block = self.gradient_terms + slope_scale, 1 + largest(*terms)
@@ -138,13 +139,21 @@ class Residuals:
         of_A, of_G, of_box = y * self.A_miss, z * self.G_miss, z_box * (x - bound)
         of_gradient = x * self.gradient
         self.dual = self.primal - float(of_gradient.sum() - of_A.sum() - of_G.sum() - of_box.sum())
-        scale = self.objective_scale
-        self.complementarity = abs(np.concatenate([of_G, of_box])) / scale
-        of_variables = abs(of_box) + abs(of_gradient)
-        self.gap_terms = abs(np.concatenate([of_A, of_G, of_variables])) / scale
+        self.complementarity = abs(np.concatenate([of_G, of_box]))
+        self.gap_terms = abs(np.concatenate([of_A, of_G, abs(of_box) + abs(of_gradient)]))
+
+    def gap_scale(self, tol: float) -> float:
+        """Return what the gap is compared with: the objective, unless that is as good as zero."""
+        if self.objective_terms <= tol * self.units.objective:
+            return self.units.objective
+        return max(self.objective_size, min(self.objective_terms, self.units.objective))
+
+    def gap_rounding(self, scale: float) -> float:
+        """Return how much of the relative gap float64 cannot resolve."""
+        x, y, z, _ = self.point
         sizes = abs(y) @ self.A_terms + z @ self.G_terms + abs(x) @ self.gradient_terms
-        most = _MOST_ROUNDING_FORGIVEN + _CONSTANT_ROUNDING * abs(qp.constant) / scale
-        self.gap_rounding = float(min(ROUNDING * sizes / scale, most))
+        most = _MOST_ROUNDING_FORGIVEN + _CONSTANT_ROUNDING * abs(self.qp.constant) / scale
+        return float(min(ROUNDING * sizes / scale, most))
 
 
 def _middle(values: Floats) -> float:

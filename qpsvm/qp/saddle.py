@@ -34,6 +34,9 @@ class SaddleSystem:
     OSQP (Stellato et al., 2020). Where the solution is not unique, this gives a short one.
     """
 
+    # Callers solve this many times, each time for a residual that they compute anew from the QP.
+    PASSES = 2
+
     def __init__(self, H: Matrix, C: Matrix) -> None:
         self.n, m = H.shape[0], C.shape[0]
         shift = np.repeat([_REGULARISATION, -_REGULARISATION], [self.n, m])

@@ -81,14 +81,14 @@ def certify_ray(qp: QP, ray: Ray, tol: float) -> QPCertificate:
 
 
 def certificate_of(found: Residuals, tol: float) -> QPCertificate:
-    qp = found.qp
+    qp, scale = found.qp, found.gap_scale(tol)
+    limit = tol + found.gap_rounding(scale)
 
     def worst(name: str, formula: str, by_row: Floats, name_of: Callable[[int], str]) -> Condition:
         return QPCondition(name, formula, float(by_row.max(initial=0)), tol, by_row, name_of)
 
     def total(name: str, formula: str, by_row: Floats, name_of: Callable[[int], str]) -> Condition:
-        limit = tol + found.gap_rounding
-        return QPCondition(name, formula, float(by_row.sum()), limit, by_row, name_of)
+        return QPCondition(name, formula, float(by_row.sum() / scale), limit, by_row / scale, name_of)
 
     after_A = partial(qp.name_of, skip=qp.n_equalities)
     conditions = [
