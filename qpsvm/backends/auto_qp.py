@@ -28,6 +28,7 @@ _PIQP, _CLARABEL, _HIGHS, _DAQP = Piqp(), Clarabel(), Highs(), Daqp()
 _FAR = 1e-3
 # After this many failures a ray is sought even though each answer looked near.
 _TRIALS_BEFORE_RAY = 2
+_MULTIPLIER_TOL = 1e-9  # It leaves the default tolerance of `verify` to the user's x.
 _PIQP_ITERATIONS = 250  # its own default
 _LARGEST_FOR_DAQP = 1000  # variables; its time grows with their third power or more
 # Refining each step takes a third of Clarabel's time. With little regularisation it is not needed,
@@ -80,6 +81,12 @@ def solve_qp(qp: QP, request: Request) -> Answer:
         if request.expired():
             return best.but(stopped=Status.TIME_LIMIT)
     return best
+
+
+def optimal_point(qp: QP) -> Point:
+    """Return the best point that `auto` finds, for a verifier that needs its multipliers."""
+    answer = solve_qp(qp, Request(_MULTIPLIER_TOL))
+    return Point(answer.x, answer.y, answer.z, answer.z_box)
 
 
 def _trials(qp: QP, request: Request) -> Iterator[Trial]:

@@ -58,6 +58,11 @@ class QPCertificate(Certificate):
         return self.ray is None and not self.failures
 
     @property
+    def feasible(self) -> bool:
+        """Whether x satisfies the constraints, to within `tol`."""
+        return all(self.conditions[name].ok for name in ("equalities", "inequalities", "bounds"))
+
+    @property
     def objective(self) -> float:
         return self.primal
 

@@ -12,10 +12,11 @@ from qpsvm.qp.problem import QP
 from qpsvm.qp.residuals import Residuals
 from qpsvm.qp.saddle import SaddleSystem
 
-# A constraint is taken as active if its slack is below one of these shares of its terms.
-_ACTIVE_SLACKS = 1e-7, 1e-10, 1e-4
+# For the first guess, a constraint is active if its slack is below this share of its terms.
+_ACTIVE_SLACK = 1e-7
 _LP_TOLERANCE = 1e-10  # the least that HiGHS accepts
-_LP_SECONDS = 5.0  # After this long, the best other guess is reported.
+# The second guess is made up to this many variables and rows, and for at most this long.
+_LARGEST_FOR_LP, _LP_SECONDS = 8000, 5.0
 
 
 def completions(qp: QP, point: Point) -> Iterator[FullPoint]:
@@ -26,9 +27,9 @@ def completions(qp: QP, point: Point) -> Iterator[FullPoint]:
         yield known
         return
     search = _Search(qp, point, known)
-    for slack in _ACTIVE_SLACKS:
-        yield search.by_least_squares(slack)
-    if (found := search.by_linear_programme()) is not None:
+    yield search.by_least_squares()
+    is_small = qp.n_variables + qp.n_equalities + qp.n_inequalities <= _LARGEST_FOR_LP
+    if is_small and (found := search.by_linear_programme()) is not None:
         yield found
 
 
@@ -54,9 +55,9 @@ class _Search:
         missing = [given is None for given in (point.y, point.z, point.z_box, point.z_box)]
         self.unknown = np.repeat(missing, lengths) & np.isfinite(self.slack)
 
-    def by_least_squares(self, slack: float) -> FullPoint:
+    def by_least_squares(self) -> FullPoint:
         """This is enough wherever the active constraints are plain to see and independent."""
-        active = self.unknown & (self.slack <= slack * self.scale)
+        active = self.unknown & (self.slack <= _ACTIVE_SLACK * self.scale)
         values = np.zeros(len(active))
         with suppress(np.linalg.LinAlgError):
             rows = self.rows[active]
@@ -77,6 +78,8 @@ class _Search:
         sizes = abs(columns).T @ np.ones(n)
         per_row = 1 / np.where(sizes > 0, sizes, 1.0)
         slack_cost = per_row * self.slack[self.unknown] / found.objective_scale
+        if not np.isfinite([slack_cost.sum(), per_variable @ found.gradient, sizes.sum()]).all():
+            return None
         low = np.append(np.where(self.signed[self.unknown], 0, -np.inf), np.zeros(2 * n))
         result = linprog(
             np.append(slack_cost, np.ones(2 * n)),

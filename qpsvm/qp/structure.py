@@ -6,6 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from qpsvm.base.arrays import dense
+from qpsvm.qp.fill import predicted_fill
 from qpsvm.qp.problem import QP
 
 # Below this many entries any factorisation is quick, and predicting its fill would not pay.
@@ -36,8 +37,6 @@ def structure_of(qp: QP) -> Structure:
     nonzeros = qp.n_entries if qp.sparse else sum(map(np.count_nonzero, (qp.P, qp.A, qp.G)))
     if nonzeros > _MOSTLY_ZERO * n * (n + rows):
         return Structure(False, False, dense_seconds)
-
-    from qpsvm.qp.fill import predicted_fill
 
     fill = predicted_fill(stored_as(qp, sparse=True))
     sparse_seconds = fill.operations / _SPARSE_OPERATIONS + nonzeros / _ENTRIES

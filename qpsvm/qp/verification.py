@@ -22,7 +22,13 @@ from qpsvm.qp.residuals import Residuals
 
 
 def verify_qp(
-    qp: QP, x: Any, y: Any = None, z: Any = None, z_box: Any = None, tol: float = 1e-8
+    qp: QP,
+    x: Any,
+    y: Any = None,
+    z: Any = None,
+    z_box: Any = None,
+    tol: float = 1e-8,
+    solve: Callable[[QP], Point] | None = None,
 ) -> QPCertificate:
     """Check a user's answer, and name the usual slips that would explain a failure.
 
@@ -34,6 +40,9 @@ def verify_qp(
         The multipliers of Ax = b, of Gx <= h and of the bounds. Those left out are found.
     tol : float
         The limit on each relative residual.
+    solve : callable, optional
+        Solves a QP. It is the last resort for an `x` that comes alone: the multipliers of one
+        optimum suit every optimum.
 
     Returns
     -------
@@ -53,6 +62,10 @@ def verify_qp(
         _multiplier(z_box, "z_box", qp.n_variables, "variables"),
     )
     certificate = certify_qp(qp, point, as_tolerance(tol))
+    is_alone = all(multiplier is None for multiplier in point[1:])
+    if solve and is_alone and certificate.feasible and not certificate.ok:
+        other = certify_qp(qp, solve(qp)._replace(x=point.x), tol)
+        certificate = min(certificate, other, key=lambda found: found.excess)
     if certificate.ok:
         return certificate
     return replace(certificate, hints=hints_for(qp, point, certificate, certify_qp))
@@ -88,7 +101,9 @@ def certificate_of(found: Residuals, tol: float) -> QPCertificate:
         return QPCondition(name, formula, float(by_row.max(initial=0)), tol, by_row, name_of)
 
     def total(name: str, formula: str, by_row: Floats, name_of: Callable[[int], str]) -> Condition:
-        return QPCondition(name, formula, float(by_row.sum() / scale), limit, by_row / scale, name_of)
+        return QPCondition(
+            name, formula, float(by_row.sum() / scale), limit, by_row / scale, name_of
+        )
 
     after_A = partial(qp.name_of, skip=qp.n_equalities)
     conditions = [

@@ -60,6 +60,7 @@ def verify(
         return verify_svm(problem, alpha, b, w, tol)
     if b is not None or w is not None or (alpha is not None and x is not None):
         raise InputError("Name the parts of an answer to a QP: `x`, `y`, `z` and `z_box`.")
+    from qpsvm.backends.auto_qp import optimal_point
     from qpsvm.qp.verification import verify_qp
 
-    return verify_qp(problem, alpha if x is None else x, y, z, z_box, tol)
+    return verify_qp(problem, alpha if x is None else x, y, z, z_box, tol, optimal_point)
