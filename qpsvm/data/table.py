@@ -51,7 +51,8 @@ class Table:
                 transposed[index] = column
             else:
                 text[index] = column
-        return cls(format, transposed.T, text, **details)
+        dates = {index for index, column in text.items() if column.dtype.kind == "M"}
+        return cls(format, transposed.T, text, dates=dates, **details)
 
     @property
     def n_rows(self) -> int:
@@ -143,9 +144,10 @@ class Table:
 
     def _parse(self, columns: list[int]) -> Floats:
         """Text columns as numbers, with NaN for a missing cell and infinity for a bad one."""
+        # A spreadsheet's number is no text, so the decimal mark does not concern it.
         written = [
-            ["" if isinstance(cell, float) else text for cell, text in zip(*d[:2], strict=True)]
-            for d in map(self.distinct, columns)
+            ["" if isinstance(cell, float) else cells.cell_text(cell) for cell in distinct.cells]
+            for distinct in map(self.distinct, columns)
         ]
         self.decimal = self.decimal or cells.decimal_mark(set().union(*written))
         decimal = self.decimal or "."
@@ -161,7 +163,6 @@ class Table:
         parsed = np.empty((len(columns), self.n_rows))
         for position, (index, texts) in enumerate(zip(columns, plain, strict=True)):
             stored, _, codes = self.distinct(index)
-            # A spreadsheet's number is no text, so the decimal mark does not concern it.
             values = [
                 cell if isinstance(cell, float) else _value(text, decimal)
                 for cell, text in zip(stored, texts, strict=True)

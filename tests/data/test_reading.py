@@ -81,7 +81,8 @@ def test_every_text_form_gives_the_same_table(read, form):
 @pytest.mark.parametrize("index", [False, True])
 def test_parquet(read, index):
     pytest.importorskip("pyarrow")
-    assert_is_the_table(read(FRAME.to_parquet(index=index)))
+    days = pd.to_datetime(["2024-01-31", None] * 3)
+    assert_is_the_table(read(FRAME.assign(day=days).to_parquet(index=index)))
 
 
 @pytest.mark.parametrize("layout", [{"index": False}, {}, {"startrow": 2, "startcol": 1}])
