@@ -13,7 +13,9 @@ from benchmarks.race import cases, running
 from benchmarks.race.gap import relative_gap
 from benchmarks.race.solvers import SOLVERS, Answer, time_solver
 
-LINE = cases.Instance(np.array([[-2.0], [-1], [1], [2]]), np.array([-1.0, -1, 1, 1]), "linear", 1, 1)
+LINE = cases.Instance(
+    np.array([[-2.0], [-1], [1], [2]]), np.array([-1.0, -1, 1, 1]), "linear", 1, 1
+)
 
 
 # The section of commands spends its time in starting processes.
@@ -39,7 +41,8 @@ def test_the_gap_of_an_answer(alpha, gap):
 
 
 @pytest.mark.parametrize(
-    ("solver", "kernel"), [("qpsvm", "poly"), ("qpsvm", "rbf"), ("LIBSVM", "poly"), ("PIQP", "linear")]
+    ("solver", "kernel"),
+    [("qpsvm", "poly"), ("qpsvm", "rbf"), ("LIBSVM", "poly"), ("PIQP", "linear")],
 )
 def test_each_solver_is_given_the_problem_that_is_judged(solver, kernel):
     problem = cases.load(cases.Case("spambase", True, kernel, 10, ()), "spambase")

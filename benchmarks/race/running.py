@@ -23,19 +23,21 @@ ALLOWANCE, LEAST_LIMIT = 1.25, 0.75
 MOST_DENSE_CELLS = 30_000_000
 
 METHOD = f"""\
-qpsvm runs at its defaults, from the arrays to a certificate, and counts only if its relative duality
-gap is at most {OUR_GAP:g}. The peers run at their default tolerances, and count if theirs is at most
-{PEER_GAP:g}. Every gap is computed again with scikit-learn and NumPy. LIBSVM (through scikit-learn)
-and oneDAL have a cache of {CACHE_MB:,} MB, and get sparse data both as it is and dense. PIQP solves
-the linear primal.
+qpsvm runs at its defaults, from the arrays to a certificate, and counts only if its relative
+duality gap is at most {OUR_GAP:g}. The peers run at their default tolerances, and count if
+theirs is at most {PEER_GAP:g}. Every gap is computed again with scikit-learn and NumPy. LIBSVM
+(through scikit-learn) and oneDAL have a cache of {CACHE_MB:,} MB, and get sparse data both as
+it is and dense. PIQP solves the linear primal.
 
-Each solver has a new process and one tiny warm-up, so compilation is left out. Its time is the best of
-up to {MOST_RUNS} runs on different orders of the rows, and it runs no more after {REPEAT_SECONDS:g} s.
-A slow peer therefore has fewer tries than qpsvm. A peer is stopped when it has taken {ALLOWANCE:g}
-times as long as the fastest so far, and some are not run on linear problems, where they are far slower.
+Each solver has a new process and one tiny warm-up, so compilation is left out. Its time is the
+best of up to {MOST_RUNS} runs on different orders of the rows, and it runs no more after
+{REPEAT_SECONDS:g} s. A slow peer therefore has fewer tries than qpsvm. A peer is stopped when
+it has taken {ALLOWANCE:g} times as long as the fastest so far, and some are not run on linear
+problems, where they are far slower.
 
-Features are standardised unless the table says otherwise, gamma is "scale", and the polynomial is cubic
-with coef0 = 1. Of more than two classes, the later half is positive. qpsvm was tuned on these data."""
+Features are standardised unless the table says otherwise, gamma is "scale", and the polynomial
+is cubic with coef0 = 1. Of more than two classes, the later half is positive. qpsvm was tuned
+on these data."""
 
 
 class Run(NamedTuple):
@@ -155,12 +157,14 @@ def write(results: list[Result], folder: Path) -> None:
         machine(),
         METHOD,
         "## Data",
-        f"The sets are published in the collections of {collections}. Save each in the folder under "
-        "the name below, with any ending, in a format that `qpsvm.read_data` reads without options. "
-        "A set that is not there is skipped.",
+        f"The sets are published in the collections of {collections}. Save each in the folder "
+        "under the name below, with any ending, in a format that `qpsvm.read_data` reads without "
+        "options. A set that is not there is skipped.",
         markdown([["Name", "Source"], *map(list, cases.SOURCES.items())]),
     ]
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "race.md").write_text("\n\n".join(parts) + "\n", "utf-8")
-    runs = [{"problem": str(r.case), **run._asdict()} for r in results for run in (r.ours, *r.peers)]
+    runs = [
+        {"problem": str(r.case), **run._asdict()} for r in results for run in (r.ours, *r.peers)
+    ]
     pd.DataFrame(runs).to_csv(folder / "race.csv", index=False, float_format="%.4g")

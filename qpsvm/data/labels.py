@@ -1,7 +1,6 @@
 """A column of cells as class labels or as the targets of a regression."""
 
 import math
-import unicodedata
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
@@ -131,14 +130,3 @@ def find_class(wanted: Label, classes: Sequence[Label]) -> Label | None:
     exact = [label for label in classes if cell_text(label) == text]
     equal = [c for c in classes if not math.isnan(number) and parse_number(cell_text(c)) == number]
     return next(iter(exact or equal), None)
-
-
-def lookalike_notes(classes: Sequence[Label]) -> list[str]:
-    """Point out classes such as spam, Spam and "spam." that may be one."""
-    spellings: dict[str, list[str]] = {}
-    for label in classes:
-        if isinstance(label, str):
-            key = unicodedata.normalize("NFKC", label).casefold().rstrip(".")
-            spellings.setdefault(key, []).append(repr(label))
-    alike = [group for group in spellings.values() if len(group) > 1]
-    return [f"Counted as different values: {listing(group)}." for group in alike[:3]]

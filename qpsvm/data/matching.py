@@ -14,8 +14,9 @@ from qpsvm.data.coding import FeatureColumns, filled
 from qpsvm.data.dataset import Dataset
 from qpsvm.data.formats import libsvm
 from qpsvm.data.labels import find_class, read_labels, read_targets
+from qpsvm.data.notes import table_notes
 from qpsvm.data.options import FileOptions
-from qpsvm.data.reading import Source, open_table, table_notes
+from qpsvm.data.reading import Source, open_table
 from qpsvm.data.schema import Schema
 from qpsvm.data.table import Table
 from qpsvm.data.wording import count, listing

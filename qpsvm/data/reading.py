@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from qpsvm.base.arrays import Indices, Mask, Matrix
-from qpsvm.base.errors import InputError, argument
+from qpsvm.base.arrays import Mask, Matrix
+from qpsvm.base.errors import InputError
 from qpsvm.data import labels, spambase
 from qpsvm.data import missing as gaps
 from qpsvm.data.coding import FeatureColumns, coded_names, column_means, filled
@@ -20,15 +20,13 @@ from qpsvm.data.columns import Column, Columns, Roles, assign_roles
 from qpsvm.data.dataset import Dataset
 from qpsvm.data.formats import libsvm, read_table
 from qpsvm.data.labels import Label
+from qpsvm.data.notes import training_notes
 from qpsvm.data.options import FileOptions
 from qpsvm.data.schema import TARGETS, Schema
 from qpsvm.data.table import Table
 from qpsvm.data.wording import listing
 
 Source: TypeAlias = str | os.PathLike[str]
-
-_ROWS_TO_JUDGE = 10  # Fewer measurements may well rise in steps of 1.
-_DISTINCT_SHARE = 0.9  # An identifier may repeat a little, as when a patient comes twice.
 
 
 def read_data(
@@ -166,7 +164,7 @@ def load_dataset(
             str(source),
             table.format,
             None if roles.label is None else table.column_place(roles.label),
-            (*table_notes(table), *roles.notes, *_notes_on_columns(table, roles, schema)),
+            tuple(training_notes(table, roles, schema)),
             None if table.weights is None else table.weights[rows],
         )
 
@@ -190,19 +188,6 @@ def naming(source: Source) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{source}: {error}") from error.__cause__
-
-
-def table_notes(table: Table, unused: Indices | None = None) -> list[str]:
-    """Everything that was interpreted or left out on the way from the file to X."""
-    notes = list(dict.fromkeys(table.notes))
-    if table.decimal == ",":
-        notes.append("Commas in numbers were read as decimal marks.")
-    if table.first_index == 0:
-        notes.append("Indices count from 0, so index 0 is column 1.")
-    notes += [f"Left out: column {j + 1}, which {why}." for j, why in table.set_aside.items()]
-    if unused is not None and len(unused):
-        notes.append(f"Left out: {table.column_places(unused)}.")
-    return notes
 
 
 def _schema_of_columns(table: Table, roles: Roles, serials: tuple[int, ...]) -> Schema:
@@ -276,41 +261,3 @@ def _with_classes(
     if found is None:
         raise InputError(f"no row has the label {positive}. Give one of: {listing(classes, 30)}.")
     return replace(schema, classes=classes, positive=found)
-
-
-def _notes_on_columns(table: Table, roles: Roles, schema: Schema) -> list[str]:
-    notes = labels.lookalike_notes(schema.classes)
-    if schema.precomputed:
-        overrule = argument("first_index", 0)
-        notes.append(f"Read as a precomputed kernel. If these are features, give {overrule}.")
-    if schema.categories:
-        pairs = zip(roles.features.tolist(), schema.categories, strict=True)
-        coded = [f"{table.column_place(j)} with {len(values)}" for j, values in pairs if values]
-        notes.append(f"Coded as one 0/1 feature for each value: {listing(coded, 30)}.")
-        notes += [
-            note for values in schema.categories for note in labels.lookalike_notes(values or ())
-        ]
-    if table.weights is not None:
-        notes.append("The rows have weights.")
-    first = int(roles.features[0])
-    if not table.labels_apart and first not in roles.categorical and _counts_rows(table, first):
-        notes.append(
-            f"Used as a feature: {table.column_place(first)}, whose whole numbers hardly repeat. "
-            f"If it is an identifier, give {argument('drop', first + 1)}."
-        )
-    if roles.label_is_guess and len(schema.classes) > 2 and schema.positive is None:
-        notes.append("The last column was taken as the label; `label` chooses another.")
-    if schema.positive is not None and len(schema.classes) > 2:
-        rest = [label for label in schema.classes if label != schema.positive]
-        notes.append(f"The rest: {listing(rest, 30)}.")
-    return notes
-
-
-def _counts_rows(table: Table, index: int) -> bool:
-    """Whether a column counts the rows or, having no name to tell by, could identify them."""
-    column = table.column(index)
-    if index in table.text or len(column) < _ROWS_TO_JUDGE or (column % 1 != 0).any():
-        return False
-    if table.names:
-        return bool((np.diff(column) == 1).all())
-    return len(np.unique(column)) >= _DISTINCT_SHARE * len(column)

@@ -11,7 +11,8 @@ import numpy as np
 from qpsvm.base.arrays import Floats
 from qpsvm.base.errors import InputError
 from qpsvm.base.storage import ArchiveFormat, FilePath, read_arrays
-from qpsvm.data.reading import Source, open_table, table_notes
+from qpsvm.data.notes import table_notes
+from qpsvm.data.reading import Source, open_table
 from qpsvm.data.wording import count
 
 if TYPE_CHECKING:

@@ -14,8 +14,9 @@ from qpsvm.data.cells import MISSING_SPELLINGS, cell_text, decimal_mark, parse_n
 from qpsvm.data.formats.grid import SEPARATORS, Grid, find_grid
 from qpsvm.data.formats.limits import check_cells
 from qpsvm.data.formats.lines import line_finder
-from qpsvm.data.layout import Row, find_layout, first_rows
+from qpsvm.data.layout import find_layout, first_rows
 from qpsvm.data.options import FileOptions
+from qpsvm.data.rows import Row
 from qpsvm.data.table import Table
 from qpsvm.data.wording import count
 

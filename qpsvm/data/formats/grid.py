@@ -10,7 +10,8 @@ from statistics import mode
 from qpsvm.base.errors import InputError
 from qpsvm.data.cells import looks_numeric
 from qpsvm.data.formats.lines import lines
-from qpsvm.data.layout import SAMPLE_ROWS, Row, lower_rows
+from qpsvm.data.layout import SAMPLE_ROWS
+from qpsvm.data.rows import Row, lower_rows
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", " ": "spaces"}
 _SPACED_NUMBERS = re.compile(r"\d +[-+.]?\d")

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from qpsvm.base.errors import InputError, argument
 from qpsvm.data.cells import cell_text, looks_numeric
 from qpsvm.data.formats.limits import check_cells
-from qpsvm.data.layout import Row, find_layout, first_rows
+from qpsvm.data.layout import find_layout, first_rows
 from qpsvm.data.options import FileOptions
+from qpsvm.data.rows import Row
 from qpsvm.data.table import Table
 from qpsvm.data.wording import count, listing
 
