@@ -34,6 +34,7 @@ def _cell(row: Any) -> Text:
         decimals = 1 if row.slowdown < 9.95 else 0
         lines += [f"in {duration(row.seconds_when_solved)}", f"({row.slowdown:,.{decimals}f}×)"]
     if row.false_claims:
+        lines[-1] += ","
         lines.append(f"{row.false_claims} false")
     words = "\n".join(lines)
     if row.far_off:

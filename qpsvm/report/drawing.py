@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 import textwrap
 import warnings
 from collections.abc import Callable
@@ -63,7 +64,16 @@ def picture(name: str, panel: Panel) -> Picture:
         undated = dict.fromkeys(["Date", "Creator", "Format", "Type"])
         figure.savefig(svg, format="svg", metadata=undated)
         figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-    return Picture(name, b" ".join(svg.getvalue().split()), pdf.getvalue())
+    return Picture(name, _compact(svg.getvalue()), pdf.getvalue())
+
+
+def _compact(svg: bytes) -> bytes:
+    """Drop white space, unused names, and the digits of a coordinate beyond a hundredth."""
+
+    def shorten(tag: re.Match[bytes]) -> bytes:
+        return re.sub(rb"(\d\.\d\d)\d+", rb"\1", re.sub(rb'<g id="[^"]*"', b"<g", tag[0]))
+
+    return re.sub(rb"<[^>]*>", shorten, b" ".join(svg.split()).replace(b"> <", b"><"))
 
 
 def _add_legend(figure: matplotlib.figure.Figure, legend: Legend) -> None:

@@ -15,6 +15,7 @@ from qpsvm.data.wording import count
 from qpsvm.report.blocks import tolerance
 from qpsvm.report.results import Findings
 from qpsvm.report.statistics import lead, verified_times
+from qpsvm.report.trends import trends
 
 _CLOSE = 1.1  # A smaller lead is within the noise of the timing.
 _MOST_NAMED = 4  # More backends than this are counted instead.
@@ -23,8 +24,8 @@ _MOST_NAMED = 4  # More backends than this are counted instead.
 def overview(findings: Findings) -> list[Text]:
     """Who solved the problems and how soon, who claimed too much, and what was left out."""
     extremes = dict.fromkeys([max(findings.by_tol), min(findings.by_tol)])
-    paragraphs = [Text(_race(findings.by_tol[tol], tol)) for tol in extremes]
-    paragraphs.append(false_claims(findings))
+    races = [Text(_race(findings.by_tol[tol], tol)) for tol in extremes]
+    paragraphs = [Text(trends(findings)), *races, false_claims(findings)]
     paragraphs += [Text(note, "odd") for note in findings.set_up.notes]
     return [paragraph for paragraph in paragraphs if paragraph.words]
 
@@ -58,7 +59,8 @@ def _race(runs: pd.DataFrame, tol: float) -> str:
     if complete := list(solved.index[solved == entered]):
         who = listed(complete)
         if len(complete) > _MOST_NAMED:
-            who = f"{len(complete)} of the {len(solved)} backends"
+            some = "all" if len(complete) == len(solved) else f"{len(complete)} of the"
+            who = f"{some} {len(solved)} backends"
         verb = "solve every problem that they" if complete[1:] else "solves every problem that it"
         sentences = [f"{at} {who} {verb} ran on."]
     else:

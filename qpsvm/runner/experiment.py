@@ -20,15 +20,12 @@ from pydantic import (
 
 from qpsvm.base.errors import InputError
 from qpsvm.base.inputs import as_tolerance
-from qpsvm.data.settings import SETTINGS, Setting, Stage
+from qpsvm.data.settings import SETTINGS, Setting, Stage, names_in
 
 Item = TypeVar("Item")
-READING_KEYS = [name for name in SETTINGS if SETTINGS[name].stage in (Stage.FILE, Stage.READING)]
-_GRID_STAGES = Stage.PREPARING, Stage.KERNEL, Stage.MODEL  # in the order of a problem's title
-GRID_KEYS = [
-    *(name for stage in _GRID_STAGES for name in SETTINGS if SETTINGS[name].stage is stage),
-    "missing",
-]
+READING_KEYS = [*names_in(Stage.READING), *names_in(Stage.FILE)]
+# In the order in which they make up the title of a problem.
+GRID_KEYS = [*names_in(Stage.PREPARING), *names_in(Stage.MODEL), *names_in(Stage.KERNEL), "missing"]
 _MOST_LEVELS = 20  # far below Python's recursion limit, which a message about a value could reach
 
 

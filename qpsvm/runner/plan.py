@@ -13,7 +13,7 @@ from qpsvm.base.errors import InputError
 from qpsvm.comparison import STANDARD_BACKENDS, STANDARD_QP_BACKENDS
 from qpsvm.comparison.checking import AnyProblem
 from qpsvm.data import Dataset, Prepared
-from qpsvm.data.building import prepare_rows, row_weights
+from qpsvm.data.building import prepare_rows, row_weights, settings_for
 from qpsvm.data.qp_files import read_qp
 from qpsvm.data.settings import Settings, Stage
 from qpsvm.qp.problem import QP
@@ -115,7 +115,7 @@ class Plan:
             goal = min(grid.tol) if grid.given(["tol"]) else min(STANDARD_ACCURACIES)
             for data in self._data_of(grid):
                 contestants = self._contestants_of(grid, data)
-                cases = _cases(data, {key: getattr(grid, key) for key in GRID_KEYS})
+                cases = _cases(data, grid.given(GRID_KEYS))
                 for case in itertools.islice(cases, most_per_data):
                     yield Cell(case, contestants, grid.tol, goal)
 
@@ -164,10 +164,9 @@ class Plan:
 
         One key varies at a time. A problem that proves impossible later is left out with a note.
         """
-        first = {key: getattr(grid, key)[:1] for key in GRID_KEYS}
+        first = {key: values[:1] for key, values in grid.given(GRID_KEYS).items()}
         trials = [first]
-        for key in GRID_KEYS:
-            values = getattr(grid, key)
+        for key, values in grid.given(GRID_KEYS).items():
             trials.append(first | {key: values[:_VALUES_TRIED] + values[-_VALUES_TRIED:]})
         for data in self._data_of(grid):
             if isinstance(data, QPFile) and data.one_of_many:
@@ -218,11 +217,10 @@ def _cases(data: DataSet | QPFile, axes: dict[str, list[Any]]) -> Iterator[Case]
         yield Case(data)
         return
     for values in itertools.product(*axes.values()):
-        given = {key: value for key, value in zip(axes, values, strict=True) if value is not None}
-        settings = Settings(**(data.entry.given(READING_KEYS) | given)).effective()
-        if settings["n"] is None:
-            settings = settings.replace(n=data.read(settings)[0].X.shape[0])
-        yield Case(data, settings)
+        given = data.entry.given(READING_KEYS) | dict(zip(axes, values, strict=True))
+        dataset, _ = data.read(settings := Settings(**given))
+        settings = settings_for(dataset, settings).replace(n=settings["n"] or dataset.X.shape[0])
+        yield Case(data, settings.effective())
 
 
 def _default_backends(data: DataSet | QPFile) -> tuple[str, ...]:

@@ -23,8 +23,8 @@ def test_results_come_back_as_they_were_returned(tmp_path):
     fresh, stored = run(tmp_path), qpsvm.load_results(tmp_path)
     for name in TABLES:
         tables = [getattr(results, name).astype(object) for results in (fresh, stored)]
-        cells = [table.where(table.notna(), "").to_numpy().ravel().tolist() for table in tables]
-        assert cells[0] == pytest.approx(cells[1], rel=1e-14, abs=0)
+        filled = [table.where(table.notna(), "") for table in tables]
+        pd.testing.assert_frame_equal(*filled, rtol=1e-14, atol=0)
     assert str(fresh) == str(stored)
 
 
