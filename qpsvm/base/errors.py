@@ -16,6 +16,10 @@ class DamagedFileError(InputError):
     """A file is not of the kind that was expected, or has changed since qpsvm wrote it."""
 
 
+class InfeasibleError(InputError):
+    """An estimator was asked for a hard margin that is proved not to exist."""
+
+
 class NoModelError(RuntimeError):
     """A prediction was asked of a solve that was infeasible or failed."""
 

@@ -9,7 +9,8 @@ import numpy as np
 
 import qpsvm
 from qpsvm.backends import Backend
-from qpsvm.base.errors import InputError, NotOptimalWarning
+from qpsvm.base.errors import InfeasibleError, InputError, NoModelError, NotOptimalWarning
+from qpsvm.certificate.status import Status
 from qpsvm.cli.destinations import Destination
 from qpsvm.cli.options import check_settings_apply
 from qpsvm.data import Prepared
@@ -146,7 +147,18 @@ def _train_pairs(
     began = time.perf_counter()
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", NotOptimalWarning)
-        estimator.fit(prepared.X, prepared.y, weights)
+        try:
+            estimator.fit(prepared.X, prepared.y, weights)
+        except (InfeasibleError, NoModelError) as error:
+            status = Status.INFEASIBLE if isinstance(error, InfeasibleError) else Status.FAILED
+            facts: dict[str, Any] = {
+                "status": status,
+                "message": str(error),
+                "objective": None,
+                "gap": None,
+            }
+            facts |= _problem_facts(prepared, settings, kernel)
+            return Trained(None, f"{status}\n{error}", facts)
     seconds = time.perf_counter() - began
     model = replace(as_model(estimator), sample_weight=weights).trained_on(prepared)
     certificates = estimator.certificates_

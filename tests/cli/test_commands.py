@@ -54,10 +54,11 @@ def test_the_model_can_be_thrown_away():
     assert not Path(os.devnull).is_file()
 
 
-def test_an_infeasible_solve_fails_and_keeps_the_old_model():
+@pytest.mark.parametrize("data", ["mail.csv", "colours.csv"])
+def test_an_infeasible_solve_fails_and_keeps_the_old_model(data):
     run("solve mail.csv --out m")
     before = Path("m").read_bytes()
-    assert document("solve mail.csv --C inf --out m", status=1)["status"] == "infeasible"
+    assert document(f"solve {data} --C inf --out m", status=1)["status"] == "infeasible"
     assert Path("m").read_bytes() == before
 
 
