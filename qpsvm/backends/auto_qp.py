@@ -14,6 +14,7 @@ from qpsvm.backends.protocol import Answer, Request
 from qpsvm.backends.qp_rays import find_ray
 from qpsvm.certificate.status import Status
 from qpsvm.machine.threads import serial_blas
+from qpsvm.qp.bound_rows import RowsAsBounds
 from qpsvm.qp.certificate import QPCertificate
 from qpsvm.qp.point import FullPoint, Point
 from qpsvm.qp.polishing import polished_qp
@@ -30,6 +31,7 @@ _FAR = 1e-3
 _TRIALS_BEFORE_RAY = 2
 _MULTIPLIER_TOL = 1e-9  # It leaves the default tolerance of `verify` to the user's x.
 _PIQP_ITERATIONS = 250  # its own default
+_SMALL_G = 5000  # entries; below this, turning rows into bounds costs more than it saves
 _LARGEST_FOR_DAQP = 1000  # variables; its time grows with their third power or more
 # Refining each step takes a third of Clarabel's time. With little regularisation it is not needed,
 # and the polish supplies the last digits.
@@ -119,16 +121,22 @@ def _iterations_left(structure: Structure, request: Request) -> dict[str, int]:
 
 
 def _run(trial: Trial, qp: QP, request: Request) -> tuple[Answer, FullPoint]:
-    scaled = Rescaled(qp) if trial.rescaled else None
-    given = stored_as(scaled.qp if scaled else qp, trial.sparse)
+    given = stored_as(qp, trial.sparse)
+    change: Rescaled | RowsAsBounds | None = None
+    if trial.rescaled:
+        change = Rescaled(given)
+    elif not trial.sparse and qp.G.shape[0] * qp.G.shape[1] > _SMALL_G:
+        change = RowsAsBounds(given)
+    if change:
+        given = change.qp
     own_request = Request(
         request.tol, deadline=request.deadline, options=trial.options, has_optimum=trial.has_optimum
     )
     answer = trial.library.solve(given, own_request)
-    point = Point(answer.x, answer.y, answer.z, answer.z_box).with_zeros(qp)
-    if scaled:
-        point = scaled.restored(point)
-    method = f"{trial.library.name}, rescaled" if scaled else trial.library.name
+    point = Point(answer.x, answer.y, answer.z, answer.z_box).with_zeros(given)
+    if change:
+        point = change.restored(point)
+    method = f"{trial.library.name}, rescaled" if trial.rescaled else trial.library.name
     answer = answer.but(method=method, **point._asdict())
     return answer, point._replace(x=np.clip(point.x, qp.lb, qp.ub))
 

@@ -50,7 +50,7 @@ def _conflict_or_feasible_point(
         if weights := rays.conflicting_weights(scaled.qp, above - below, z):
             return scaled.restored(weights), None
         x = np.clip(found.x[:-1] * scaled.columns, qp.lb, qp.ub)
-        if rays.is_feasible(qp, x, request.tol):
+        if rays.is_feasible(qp, x):
             return None, x
     return None, None
 

@@ -22,7 +22,9 @@ def hints_for(qp: QP, point: Point, failed: QPCertificate, certify: Certify) -> 
     residual = failed.excess * failed.tol
     enough = max(failed.tol, min(_NEARLY_OPTIMAL, residual / _CLEAR_GAIN))
     for hint, other_qp, other_point in _slips(qp, point, failed):
-        if certify(other_qp, other_point, enough).ok:
+        # The test of feasibility is cheap, and spares most searches for multipliers.
+        feasible = certify(other_qp, other_point.with_zeros(qp), enough).feasible
+        if feasible and certify(other_qp, other_point, enough).ok:
             return (hint,)
     if residual <= _NEARLY_OPTIMAL:
         loose = 10 ** np.ceil(np.log10(residual))
@@ -44,18 +46,12 @@ def _slips(qp: QP, point: Point, failed: QPCertificate) -> Iterator[tuple[str, Q
         yield hint, qp, point._replace(**{name: -getattr(point, name) for name in names})
 
     alone = Point(point.x)
-    rows = failed.conditions["equalities"], failed.conditions["inequalities"]
-    if max(row.residual for row in (*rows, failed.conditions["bounds"])) > _NEARLY_OPTIMAL:
-        if not rows[1].ok:
-            hint = "x is the optimum for Gx >= h. The constraints here are Gx <= h."
-            yield hint, _changed(qp, G=-qp.G, h=-qp.h), alone
-        return
     if given:
-        yield (
-            "x is optimal, but its multipliers are not. Leave them out to have them found.",
-            qp,
-            alone,
-        )
+        hint = "x is optimal, but its multipliers are not. Leave them out to have them found."
+        yield hint, qp, alone
+    if qp.n_inequalities:
+        hint = "x is the optimum for Gx >= h. The constraints here are Gx <= h."
+        yield hint, _changed(qp, G=-qp.G, h=-qp.h), alone
     if not qp.is_lp:
         hint = "x is the optimum of x.Px + q.x. The objective here is x.Px/2 + q.x, with a half."
         yield hint, _changed(qp, P=2 * qp.P), alone

@@ -19,7 +19,7 @@ class Names:
     equalities: tuple[str, ...] = ()
     inequalities: tuple[str, ...] = ()
 
-    def variable(self, j: int) -> str:
+    def variable(self, j: int | np.integer) -> str:
         return self.variables[j] if self.variables else f"x[{j}]"
 
     def equality(self, i: int) -> str:
@@ -170,7 +170,7 @@ class QP:
         return not (self.P.data if self.sparse else self.P).any()
 
     def name_of(self, index: int, skip: int = 0) -> str:
-        """Name an entry of the list of A's rows, G's rows and the variables, after `skip` of them."""
+        """Name an entry of the list of A's rows, G's rows and the variables, less `skip`."""
         index += skip
         if index < self.n_equalities:
             return self.names.equality(index)

@@ -26,6 +26,7 @@ _LEAST_MARGIN = 100 * _BACKWARD_ERROR
 _NOISE_LEVELS = (1e-5, 1e-8, 1e-12)
 # A sum below this share of its terms is taken to be zero in the exact ray.
 _NEARLY_ZERO = 1e-6
+_FEASIBLE = 1e-9  # the relative violation allowed at the start of a ray, whatever the user's tol
 _NAMES_SHOWN = 8
 
 
@@ -96,9 +97,10 @@ def infeasible_ray(qp: QP, weights: FullPoint) -> Ray:
     return Ray(Status.INFEASIBLE, weights, None, tuple(names))
 
 
-def is_feasible(qp: QP, x: Floats, tol: float) -> bool:
+def is_feasible(qp: QP, x: Floats) -> bool:
+    """Whether x can be the start of an unbounded ray."""
     found = Residuals(qp, Point(x).with_zeros(qp))
-    return largest(found.equalities, found.inequalities, found.bounds) <= tol
+    return largest(found.equalities, found.inequalities, found.bounds) <= _FEASIBLE
 
 
 def improving_direction(qp: QP, direction: Floats) -> Floats | None:
@@ -139,7 +141,7 @@ def recession_bounds(qp: QP, size: float) -> tuple[Floats, Floats]:
 def _cleaned(
     vector: Floats, sizes: Floats, matrix: Matrix, must_vanish: Callable[[Floats], Mask]
 ) -> Iterator[Floats]:
-    """Yield versions of `vector` without its noise, for which some entries of the product vanish."""
+    """Yield `vector` without its noise, and refined so that entries of its product vanish."""
     if not np.isfinite(vector).all() or not (vector * sizes).any():
         return
     vector = vector / largest(vector * sizes)

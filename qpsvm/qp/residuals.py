@@ -13,8 +13,8 @@ from qpsvm.qp.problem import QP
 
 # Rounding x to float64, and then summing, leaves an error of about this share of the terms' sizes.
 ROUNDING = 2 * float(np.finfo(float).eps)
-# Huge multipliers make the rounding error huge too. It is forgiven only up to this share of the
-# objective, which keeps the error of a verified objective below 1e-6.
+# A huge x or huge multipliers make the rounding error huge too. It is forgiven only up to this
+# relative size, which keeps the error of a verified objective below 1e-6.
 _MOST_ROUNDING_FORGIVEN = 3e-7
 # If the rest of the objective cancels a large constant, as in least squares, the sum cannot be
 # known better than this share of the constant.
@@ -99,7 +99,8 @@ class Residuals:
         self.G_terms = units.abs_G @ abs(x) + abs(qp.h)
         self.A_scale = self.A_terms + _row_floor(units.A_norms, units.length)
         self.G_scale = self.G_terms + _row_floor(units.G_norms, units.length)
-        block = 1 + largest(Ax, qp.b, Gx)
+        # Neither an x that runs away nor a limit that is never reached sets the scale.
+        block = 1 + largest(qp.b, np.minimum(abs(Gx), abs(qp.h)))
         self.equalities = _relative(abs(self.A_miss), self.A_terms, self.A_scale, block)
         self.inequalities = _relative(self.G_miss, self.G_terms, self.G_scale, block)
 
@@ -115,14 +116,15 @@ class Residuals:
         )
         self.reach = 1 / np.where(sensitivity > 0, sensitivity, 1.0)
         self.outside = np.maximum(qp.lb - x, x - qp.ub)
-        self.bounds = _relative(self.outside, abs(x), abs(x) + self.reach, 1 + largest(x))
+        self.bounds = _relative(self.outside, abs(x), abs(x) + self.reach, 1 + abs(x))
 
-        terms = self.Px, qp.q, qp.A.T @ y, qp.G.T @ z, z_box
-        self.gradient = np.sum(terms, axis=0)
+        # Multipliers that cancel each other can be as large as they like, so they set no scale.
+        self.gradient = (qp.A.T @ y + qp.G.T @ z + z_box) + (self.Px + qp.q)
         self.gradient_terms = self.own_terms + abs_At @ abs(y) + abs_Gt @ z + abs(z_box)
         # A slope matters if it changes the objective over the distance that the variable can go.
-        slope_scale = self.objective_scale / np.minimum(self.reach, qp.ub - qp.lb)
-        own, block = self.gradient_terms + slope_scale, 1 + largest(*terms)
+        with np.errstate(divide="ignore"):  # A fixed variable can go nowhere.
+            slope_scale = self.objective_scale / np.minimum(self.reach, qp.ub - qp.lb)
+        own, block = self.gradient_terms + slope_scale, 1 + largest(self.Px, qp.q)
         self.gradient_scale = np.minimum(own, block)
         self.stationarity = _relative(abs(self.gradient), self.gradient_terms, own, block)
         wrong = (z - self.given.z) * units.G_norms, abs(z_box - self.given.z_box)
@@ -166,5 +168,7 @@ def _row_floor(norms: Floats, length: float) -> Floats:
     return np.where(norms > 0, np.minimum(1.0, norms * length), 1.0)
 
 
-def _relative(error: Floats, terms: Floats, own_scale: Floats, block_scale: float) -> Floats:
-    return np.maximum(error - ROUNDING * terms, 0) / np.minimum(own_scale, block_scale)
+def _relative(error: Floats, terms: Floats, own_scale: Floats, block_scale: Floats | float) -> Floats:
+    scale = np.minimum(own_scale, block_scale)
+    forgiven = np.minimum(ROUNDING * terms / scale, _MOST_ROUNDING_FORGIVEN)
+    return np.maximum(error / scale - forgiven, 0)
