@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from qpsvm.cli.options import json_option, problem_options, tol_option
+from qpsvm.cli.options import check_settings_apply, json_option, problem_options, tol_option
 from qpsvm.cli.printing import CHECK_FAILED, stop
 from qpsvm.cli.run import out_option, run_and_print
 from qpsvm.data.settings import Settings
@@ -62,6 +62,8 @@ def compare(
         presolve=presolve,
         polish=polish,
     )
+    if data is not None:  # The standard problems have several kernels.
+        check_settings_apply(settings)
     if not run_and_print(plan, out, as_json, _tables).agree:
         stop(CHECK_FAILED)
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from qpsvm.base.tables import Row, Table, Text
 from qpsvm.base.text import listed
-from qpsvm.report.blocks import duration, tolerance
+from qpsvm.report.blocks import duration, factor, tolerance
 
 
 def accuracy_table(summary: pd.DataFrame, caption: str = "Problems solved, and time") -> Table:
@@ -31,8 +31,7 @@ def _cell(row: Any) -> Text:
         return Text("not run")
     lines = [f"{row.solved}/{row.problems}"]
     if row.solved:
-        decimals = 1 if row.slowdown < 9.95 else 0
-        lines += [f"in {duration(row.seconds_when_solved)}", f"({row.slowdown:,.{decimals}f}×)"]
+        lines += [f"in {duration(row.seconds_when_solved)}", f"({factor(row.slowdown)}×)"]
     if row.false_claims:
         lines[-1] += ","
         lines.append(f"{row.false_claims} false")

@@ -44,6 +44,10 @@ def tolerance(value: float) -> str:
     return f"{float(digits):g}e{int(exponent)}"
 
 
+def factor(value: float) -> str:
+    return f"{value:,.{1 if value < 9.95 else 0}f}"
+
+
 def duration(seconds: float) -> str:
     """With three significant digits."""
     if math.isnan(seconds):

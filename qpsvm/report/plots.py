@@ -167,7 +167,8 @@ def margins(findings: Findings) -> list[Panel]:
         values, legend = rows.values.clip(-_WIDEST_VALUE, _WIDEST_VALUE), {}
         for category, look in _CATEGORY_STYLES.items():
             if (chosen := np.array(rows.categories) == category).any():
-                legend[str(category)] = style = look | {"linestyle": "", "markersize": 3}
+                style: Style = look | {"linestyle": "", "markersize": 3}
+                legend[str(category)] = style
                 axes.plot(values[chosen], heights[chosen], rasterized=True, **style)
         for level in -1, 0, 1:
             axes.axvline(level, **RULE).set_linestyle("--" if level else "-")

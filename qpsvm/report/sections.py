@@ -46,7 +46,8 @@ _FEWEST_FOR_A_PROFILE = 10  # problems
 
 
 def sections(findings: Findings) -> list[Section]:
-    figures = {name: _figure(name, findings) for name in _FIGURES}
+    names = [name for name in _FIGURES if name != "profile" or _wants_profile(findings)]
+    figures = {name: _figure(name, findings) for name in names}
     first = figures.pop(_first_figure(findings, figures))
 
     def shown(*names: str) -> list[Block]:
@@ -78,10 +79,14 @@ def _figure(name: str, findings: Findings) -> Figure:
     return Figure(caption, [picture(f"{name}-{index}", panel) for index, panel in panels])
 
 
-def _first_figure(findings: Findings, figures: dict[str, Figure]) -> str:
+def _wants_profile(findings: Findings) -> bool:
     many = findings.tightest["problem"].nunique() >= _FEWEST_FOR_A_PROFILE
-    wishes = [findings.set_up.options["figure"], "profile" if many else "gap", "time"]
-    return next((name for name in wishes if name and figures[name].pictures), "own-gaps")
+    return many or findings.set_up.options["figure"] == "profile"
+
+
+def _first_figure(findings: Findings, figures: dict[str, Figure]) -> str:
+    wishes = [findings.set_up.options["figure"], "profile", "gap", "time"]
+    return next((name for name in wishes if name in figures and figures[name].pictures), "own-gaps")
 
 
 def _findings(findings: Findings) -> list[Block]:

@@ -12,7 +12,7 @@ from qpsvm.certificate.status import Status
 from qpsvm.comparison import Verdict
 from qpsvm.comparison.entry import NO_OPTIMUM, SKIPPED, UNFINISHED
 from qpsvm.data.wording import count
-from qpsvm.report.blocks import tolerance
+from qpsvm.report.blocks import factor, tolerance
 from qpsvm.report.results import Findings
 from qpsvm.report.statistics import lead, verified_times
 from qpsvm.report.trends import trends
@@ -34,10 +34,17 @@ def key_to_comparison(findings: Findings) -> list[Text]:
     """What a newcomer needs to read the tables of `qpsvm compare`."""
     runs, options = findings.runs, findings.set_up.options
     tol = tolerance(runs["tol"].min())
-    sentences = [
-        "The gap says how far an answer may be from the optimum, and KKT is its largest residual "
-        f"in the optimality conditions. An answer is optimal if it passes these checks at {tol}."
-    ]
+    sentences = []
+    if runs["gap"].notna().any():
+        sentences.append(
+            "The gap says how far an answer may be from the optimum, and KKT is its largest "
+            f"residual in the optimality conditions. An answer is optimal if both pass at {tol}."
+        )
+    if (runs["status"].isin(NO_OPTIMUM) & ~runs["solved"]).any():
+        sentences.append(
+            "A solver has no verdict if it ended without saying that no optimum exists, and is "
+            "not run if it would never end."
+        )
     if (runs["status"] == Status.INACCURATE).any():
         sentences.append("An inaccurate answer stopped short of that, and may still be close.")
     if runs["held_out_accuracy"].notna().any():
@@ -61,8 +68,11 @@ def _race(runs: pd.DataFrame, tol: float) -> str:
         if len(complete) > _MOST_NAMED:
             some = "all" if len(complete) == len(solved) else f"{len(complete)} of the"
             who = f"{some} {len(solved)} backends"
-        verb = "solve every problem that they" if complete[1:] else "solves every problem that it"
-        sentences = [f"{at} {who} {verb} ran on."]
+        verb, pronoun = ("solve", "they") if complete[1:] else ("solves", "it")
+        what = "the problem" if len(times) == 1 else f"all {len(times):,} problems"
+        if (entered[complete] < len(times)).any():
+            what = f"every problem that {pronoun} ran on"
+        sentences = [f"{at} {who} {verb} {what}."]
     else:
         most = solved.idxmax()
         sentences = [f"{at} {most} solves the most problems, {solved[most]} of {entered[most]}."]
@@ -79,13 +89,15 @@ def _quickest(times: pd.DataFrame) -> str:
     leads = pd.Series({name: lead(times, first, name) for name in times if name != first}).dropna()
     if leads.empty:
         return ""
-    second, factor = leads.idxmin(), leads.min()
-    if factor > _CLOSE:
-        distance = f"{factor:,.1f} times sooner than"
-    elif factor < 1 / _CLOSE:
-        distance = f"{1 / factor:,.1f} times later than"
+    second, ahead = leads.idxmin(), leads.min()
+    if ahead > _CLOSE:
+        distance = f"{factor(ahead)} times sooner than"
+    elif ahead < 1 / _CLOSE:
+        distance = f"{factor(1 / ahead)} times later than"
     else:
         distance = "level with"
+    if len(times) == 1:
+        return f"{first} is {distance} {second}, its closest rival."
     return (
         f"{first} is the quickest on {wins[first]:,} of {count(len(times), 'solved problem')}; "
         f"it is {distance} {second}, its closest rival, on those that both solve."
@@ -125,8 +137,13 @@ def verdict(findings: Findings) -> Text:
 def _agreement(findings: Findings) -> list[str]:
     problems, unit = findings.problems, _unit(findings)
     agreed, alone = sum(p.agree for p in problems), sum(p.alone for p in problems)
+    ran = findings.runs[findings.runs["status"] != SKIPPED]
+    if ran.empty:
+        return ["No backend ran."]
     sentences = []
-    if agreed:
+    if agreed == len(problems) and ran["status"].isin(NO_OPTIMUM).all():
+        sentences.append("No backend contradicts the verifier.")
+    elif agreed:
         limits = {problem.agreement_tol for problem in problems}
         within = f" within {limits.pop():g}" if len(limits) == 1 else ""
         if (findings.agreement["verdict"] == Verdict.IMPRECISE).any():
@@ -134,6 +151,8 @@ def _agreement(findings: Findings) -> list[str]:
         where = f" on {agreed:,} of {count(len(problems), unit)}" if problems[1:] else ""
         agree = f"The backends agree{within}{where}".removesuffix(",")
         sentences.append(f"{agree}, and the verifier confirms the answer.")
+    elif not ran["status"].isin([Status.OPTIMAL, *NO_OPTIMUM]).any():
+        sentences.append("No backend reaches a verified answer.")
     elif alone < len(problems):
         sentences.append("The backends do not all reach one verified answer.")
     if alone:

@@ -13,7 +13,7 @@ from qpsvm.comparison import Verdict
 from qpsvm.comparison.differences import pairs_table
 from qpsvm.comparison.entry import NO_OPTIMUM, SKIPPED
 from qpsvm.report import naming
-from qpsvm.report.blocks import Block, duration, number, tolerance
+from qpsvm.report.blocks import Block, duration, factor, number, tolerance
 from qpsvm.report.results import Findings, Judgement
 
 _NAMED_COLUMNS = 6  # A larger matrix numbers its columns.
@@ -63,7 +63,7 @@ def ranks(findings: Findings) -> Table:
     rows: list[Row] = [
         [
             *(tolerance(row.tol), row.backend, f"{row.solved} of {row.problems}", str(row.fastest)),
-            *(duration(row.seconds_when_solved), duration(row.seconds), f"{row.relative:,.1f}×"),
+            *(duration(row.seconds_when_solved), duration(row.seconds), f"{factor(row.relative)}×"),
         ]
         for row in findings.summary.query("problems > 0").itertuples()
     ]

@@ -8,6 +8,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from qpsvm.backends.registry import get_backend
 from qpsvm.base.errors import InputError
 from qpsvm.comparison import STANDARD_BACKENDS, STANDARD_QP_BACKENDS
@@ -15,7 +17,7 @@ from qpsvm.comparison.checking import AnyProblem
 from qpsvm.data import Dataset, Prepared
 from qpsvm.data.building import prepare_rows, row_weights, settings_for
 from qpsvm.data.qp_files import read_qp
-from qpsvm.data.settings import Settings, Stage
+from qpsvm.data.settings import CLASSIFIERS, Settings, Stage
 from qpsvm.qp.problem import QP
 from qpsvm.report.naming import problem_title
 from qpsvm.report.statistics import STANDARD_ACCURACIES
@@ -198,6 +200,11 @@ def input_of(case: Case) -> QP | SVMInput:
         return read_qp(case.data.path)
     assert case.settings is not None
     rows = rows_of(case)
+    if case.kind in CLASSIFIERS and (classes := len(np.unique(np.asarray(rows.y)))) > 2:
+        raise InputError(
+            f"The rows have {classes} classes, and a comparison takes two. Set one class against "
+            "the rest with `positive`."
+        )
     return SVMInput(rows.X, rows.y, row_weights(rows, case.settings), case.settings)
 
 

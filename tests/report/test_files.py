@@ -23,6 +23,7 @@ backends = [
 ]
 ladder = false
 traces = 1
+figure = "profile"
 
 [[grid]]
 n = 30
