@@ -18,10 +18,10 @@ import scipy.sparse as sp
 
 from qpsvm.base.arrays import Floats, Matrix
 from qpsvm.base.lazy import cached_property
-from qpsvm.dual.feasibility import best_intercepts
+from qpsvm.dual.levels import best_levels
 from qpsvm.kernels.factor import explicit_width, factor
 from qpsvm.qp.problem import QP
-from qpsvm.svm.classification import Problem as SVMProblem
+from qpsvm.svm.problem import SVMProblem
 
 
 class Point(NamedTuple):
@@ -144,12 +144,9 @@ class Primal(Form):
     def start(self, alpha: Floats) -> Floats:
         w = self.signed_features.T @ (self.signs * self.problem.beta_of(alpha))
         shortfalls = -self.h - self.signed_features @ w
-        intercepts = [self._best_intercept(shortfalls, g) for g in range(len(self.dual.totals))]
+        intercepts = best_levels(self.dual.variables, self.signs * (self.signed_features @ w), None)
         slacks = np.maximum(0, shortfalls - intercepts @ self.group_signs)
         return np.r_[w, intercepts, slacks][: len(self.q)]
-
-    def _best_intercept(self, shortfalls: Floats, group: int) -> float:
-        return sum(best_intercepts(self.signs * (1 - shortfalls), self.signs, self.bounds)) / 2
 
     def read(self, x: Floats, z: Floats | None = None, nu: Floats | None = None) -> Point:
         a = np.zeros(len(self.h)) if z is None else z

@@ -9,6 +9,7 @@ import numpy as np
 
 from qpsvm.backends.protocol import QP_KIND, Backend, Capabilities
 from qpsvm.base.errors import how_to_install
+from qpsvm.machine.jit import finish_compiling
 from qpsvm.machine.resources import available_memory
 
 # Asking the system for its free memory takes longer than a small solve.
@@ -52,3 +53,4 @@ def load_solver(backend: Backend) -> None:
     """Import and compile what the backend needs, so that no clock counts it."""
     for module in backend.capabilities.imports:
         importlib.import_module(module)
+    finish_compiling()

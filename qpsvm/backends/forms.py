@@ -17,7 +17,7 @@ from qpsvm.backends.libraries.slsqp import Slsqp
 from qpsvm.backends.protocol import SVM_KINDS, Answer, Backend, Request
 from qpsvm.certificate.status import Status
 from qpsvm.formulations import Dual, FactoredDual, Form, Primal
-from qpsvm.svm.classification import Problem as SVMProblem
+from qpsvm.svm.problem import SVMProblem
 
 LIBRARIES = Piqp(), Clarabel(), Osqp(), Scs(), Highs(), Daqp(), Cvxopt(), Slsqp(), Cvxpy()
 

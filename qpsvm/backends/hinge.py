@@ -12,7 +12,7 @@ from qpsvm.backends.libraries.cvxpy import Compiled, Cvxpy
 from qpsvm.backends.protocol import SVM_KINDS, Answer, Request
 from qpsvm.base.arrays import Floats, dense
 from qpsvm.formulations import Primal
-from qpsvm.svm.classification import Problem as SVMProblem
+from qpsvm.svm.problem import SVMProblem
 
 _CVXPY = Cvxpy()
 # The values of C that stand in for a hard margin, one after another.

@@ -13,7 +13,7 @@ from qpsvm.backends.protocol import SVM_KINDS, Answer, Capabilities, Request
 from qpsvm.base.arrays import Floats, dense
 from qpsvm.certificate.status import Status
 from qpsvm.machine.settings import settings
-from qpsvm.svm.classification import Problem as SVMProblem
+from qpsvm.svm.problem import SVMProblem
 
 _OPTIONS = {"tol": POSITIVE, "max_iter": COUNT, "cache_size": POSITIVE, "shrinking": SWITCH}
 _ESTIMATORS = {

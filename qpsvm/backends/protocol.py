@@ -54,8 +54,9 @@ class Capabilities:
         "one-class" and "qp".
     ladder : tuple of Rung
         Its settings from loose to tight. The default ladder varies the request's `tol`.
-    rescale : bool
-        Presolve should bring K near 1 even if that makes C large.
+    presolves : bool
+        It solves `problem.dual` as it is, rows of weight zero included, and its b is the
+        intercept about `problem.gram.origin`. Our own backends do.
 
     Examples
     --------
@@ -75,7 +76,7 @@ class Capabilities:
     extra: str = ""
     kinds: tuple[str, ...] = ("c-svc",)
     ladder: tuple[Rung, ...] = DEFAULT_LADDER
-    rescale: bool = False
+    presolves: bool = False
 
     def unsupported(self, problem: Any) -> str | None:
         """Return why the backend cannot take this problem at any size, if it cannot."""
@@ -117,8 +118,8 @@ class Answer:
         The native options in effect.
     retry : callable, optional
         Makes another try from a given alpha. It is called if this answer does not verify.
-    resume : callable, optional
-        A quicker `solve` for the same problem at a somewhat larger C. It is called at most once.
+    gram : Gram, optional
+        A copy of `problem.gram` that has cached lines of K, which spares the verifier their work.
     x, y, z, z_box : arrays, optional
         A QP's variables and multipliers. The verifier finds the multipliers that are left out.
     claims : Status, optional
@@ -143,7 +144,7 @@ class Answer:
     build_seconds: float = 0.0
     options: Mapping[str, Any] = field(default_factory=dict)
     retry: Callable[[Floats], Answer | None] | None = None
-    resume: Callable[[Any, Request], Answer] | None = None
+    gram: Any = None
     x: Floats | None = None
     y: Floats | None = None
     z: Floats | None = None

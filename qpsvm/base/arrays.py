@@ -11,6 +11,8 @@ Mask: TypeAlias = NDArray[np.bool_]
 # A C-ordered float64 array or a SciPy CSR array; SciPy ships no types for the latter.
 Matrix: TypeAlias = Any
 
+EPS = float(np.finfo(np.float64).eps)
+
 
 def dense(matrix: Matrix) -> Floats:
     return matrix.toarray() if hasattr(matrix, "toarray") else matrix

@@ -1,7 +1,7 @@
 """Turn what callers pass into checked float64 arrays, or say what is wrong with it."""
 
 import math
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -20,12 +20,14 @@ def _as_floats(values: Any, name: str, copy: bool) -> Floats:
         if array.dtype.kind in "cmM":
             raise TypeError(f"it has the type {array.dtype}")
         return array.astype(float, order="C", copy=copy)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{name} must be an array of real numbers, but: {error}.") from None
 
 
 def _refuse_non_finite(array: Floats, name: str) -> None:
-    if not np.isfinite(array).all():
+    with np.errstate(all="ignore"):  # A finite sum shows, without a copy, that all is finite.
+        suspect = not math.isfinite(array.sum())
+    if suspect and not np.isfinite(array).all():
         place = np.argwhere(~np.isfinite(array))[0]
         _refuse_value(name, array[tuple(place)], *place)
 
@@ -49,7 +51,7 @@ def as_matrix(X: Any, copy: bool = False) -> Matrix:
     if not sp.issparse(X):
         _refuse_non_finite(matrix, "X")
         return matrix
-    matrix = sp.csr_array(X, copy=True)
+    matrix = _as_csr(X)
     matrix.data = _as_floats(matrix.data, "X", copy=False)
     matrix.sum_duplicates()
     matrix.eliminate_zeros()
@@ -57,6 +59,22 @@ def as_matrix(X: Any, copy: bool = False) -> Matrix:
         row = np.searchsorted(matrix.indptr, entry, side="right") - 1
         _refuse_value("X", matrix.data[entry], row, matrix.indices[entry])
     return matrix
+
+
+def _as_csr(X: Any) -> Matrix:
+    """SciPy's conversions, like our loops, trust the indices, so they are checked first."""
+    try:
+        if X.format in ("csr", "csc", "bsr"):
+            X = type(X)((X.data, X.indices, X.indptr), shape=X.shape, copy=True)
+            X.check_format(full_check=True)
+        else:
+            entries = X.tocoo()
+            X = sp.coo_array((entries.data, entries.coords), shape=X.shape)
+    except (ValueError, TypeError) as error:
+        raise InputError(f"X is not a valid sparse matrix: {error}. Build it again.") from None
+    if X.shape[1] > np.iinfo(np.int32).max:
+        raise InputError(f"X has {X.shape[1]:,} columns, and the limit is 2,147,483,647.")
+    return sp.csr_array(X)
 
 
 def _one_per(array: NDArray[Any], name: str, length: int, per: str) -> NDArray[Any]:
@@ -68,11 +86,31 @@ def _one_per(array: NDArray[Any], name: str, length: int, per: str) -> NDArray[A
     return array
 
 
-def as_vector(values: Any, name: str, length: int, per: str = "rows of X") -> Floats:
-    """Return a finite float64 copy with exactly `length` entries."""
-    vector = _one_per(_as_floats(values, name, copy=True), name, length, per)
+def as_vector(
+    values: Any, name: str, length: int, per: str = "rows of X", flatten: bool = False
+) -> Floats:
+    """Return a finite float64 copy with exactly `length` entries, of any shape if `flatten`."""
+    array = _as_floats(values, name, copy=True)
+    vector = _one_per(array.ravel() if flatten else array, name, length, per)
     _refuse_non_finite(vector, name)
     return vector
+
+
+def as_weights(sample_weight: Any, n_rows: int) -> Floats:
+    """Return one weight of 0 or more for each row, not all of them 0. None stands for all 1."""
+    if not n_rows:
+        raise InputError("X has no rows.")
+    if sample_weight is None:
+        return np.ones(n_rows)
+    weights = as_vector(sample_weight, "sample_weight", n_rows)
+    row = int(weights.argmin())
+    if weights[row] < 0:
+        raise InputError(
+            f"sample_weight is negative ({weights[row]:g}) in row {row}. Weights must be 0 or more."
+        )
+    if not weights.any():
+        raise InputError("Every sample_weight is zero. Give some rows a weight above zero.")
+    return weights
 
 
 def _distinct(labels: NDArray[Any]) -> NDArray[Any]:
@@ -86,28 +124,36 @@ def _distinct(labels: NDArray[Any]) -> NDArray[Any]:
 
 def as_labels(y: Any, n_rows: int) -> tuple[NDArray[Any], Floats]:
     """Return the two labels in sorted order, and y as -1 for the first and +1 for the second."""
-    labels = _one_per(np.asarray(y), "y", n_rows, "rows of X")
+    try:
+        labels = np.asarray(y)
+    except ValueError:
+        raise InputError("y is ragged. Give one label for each row of X.") from None
+    labels = _one_per(labels, "y", n_rows, "rows of X")
     if labels.dtype.kind == "f":
         _refuse_non_finite(labels, "y")
     try:
         classes = _distinct(labels)
         if labels.dtype.kind == "O" and any(label is None or label != label for label in classes):
             raise TypeError
-    except TypeError:
+    except (TypeError, ValueError):
         raise InputError(
             "y has a missing label (None or NaN), or mixes text with numbers. "
             "Give every row a label of one kind."
         ) from None
     if len(classes) != 2:
-        shown = ", ".join(map(repr, classes[:5].tolist())) + ", ..." * (len(classes) > 5)
+        shown = ", ".join(
+            [*map(repr, classes[:5].tolist()), *(["..."] if len(classes) > 5 else [])]
+        )
         count = "only one class" if len(classes) == 1 else f"{len(classes)} classes"
-        remedy = " Set one class against the rest, or use qpsvm.SVC." * (len(classes) > 2)
+        remedy = " Set one class against the rest, or use qpsvm.SVC." if len(classes) > 2 else ""
         raise InputError(f"y must have exactly two classes, but has {count} ({shown}).{remedy}")
     return classes, 2.0 * (labels == classes[1]) - 1
 
 
 def as_positive(value: Any, name: str, remedy: str = "") -> float:
     """Return a number above zero; infinity counts."""
+    if isinstance(value, Integral) and int(value).bit_length() > 1000:
+        raise InputError(f"{name} is too large for float64.{remedy}")
     if not isinstance(value, Real) or not float(value) > 0:
         raise InputError(f"{name} must be a positive number, not {value!r}.{remedy}")
     return float(value)

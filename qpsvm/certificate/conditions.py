@@ -1,6 +1,6 @@
 """Optimality conditions, and the certificate that is made of them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -56,6 +56,8 @@ class Certificate:
         The tolerance that the answer was held to.
     conditions : dict of str to Condition
         Every optimality condition by name. `ok` is true if all of them hold.
+    notes : tuple of str
+        What was only tested and not proved, or what else limits the meaning of `ok`.
     """
 
     primal: float
@@ -63,6 +65,7 @@ class Certificate:
     gap: float
     tol: float
     conditions: dict[str, Condition]
+    notes: tuple[str, ...] = field(default=(), kw_only=True)
 
     @property
     def ok(self) -> bool:
@@ -74,8 +77,14 @@ class Certificate:
 
     @property
     def kkt_residual(self) -> float:
-        """The largest residual of the KKT conditions; the gap is not one of them."""
-        return max(c.residual for name, c in self.conditions.items() if name != "gap")
+        """The largest residual of the KKT conditions; the gap and the error of w are none."""
+        others = "gap", "w error"
+        return max(c.residual for name, c in self.conditions.items() if name not in others)
+
+    def summary(self) -> "Certificate":
+        """Return the verdict and its figures, without anything that grows with the problem."""
+        conditions = {name: replace(c, by_row=None) for name, c in self.conditions.items()}
+        return Certificate(self.primal, self.dual, self.gap, self.tol, conditions, notes=self.notes)
 
     def __repr__(self) -> str:
         return f"Certificate(ok={self.ok}, gap={self.gap:.1e}, primal={self.primal:.12g})"
@@ -87,6 +96,7 @@ class Certificate:
             f"  primal {self.primal:.12g}, dual {self.dual:.12g}, gap {self.gap:.1e}",
             f"  {'condition':<20}{'residual':>9}{'limit':>9}",
             *map(str, self.conditions.values()),
+            *(f"  Note: {note}" for note in self.notes),
         ]
         return "\n".join(lines)
 

@@ -15,9 +15,8 @@ from qpsvm.qp.polishing import polished_qp
 from qpsvm.qp.problem import QP
 from qpsvm.qp.verification import certify_qp, verify_qp
 from qpsvm.svm.certificate import SVMCertificate
-from qpsvm.svm.classification import Problem as SVMProblem
-from qpsvm.svm.polishing import polished
-from qpsvm.svm.verification import certify, verify
+from qpsvm.svm.problem import SVMProblem
+from qpsvm.svm.verification import certify, polished, verify
 from qpsvm.svm.witness import verify_witness
 
 AnyProblem: TypeAlias = SVMProblem | QP

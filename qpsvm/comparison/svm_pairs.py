@@ -12,7 +12,6 @@ import numpy as np
 from qpsvm.base.arrays import Floats, Indices, dense
 from qpsvm.base.lazy import cached_property
 from qpsvm.comparison.differences import Difference, Pair, ratio
-from qpsvm.kernels.extended import extended_product
 from qpsvm.kernels.factor import factor
 from qpsvm.kernels.gram import Gram
 from qpsvm.kernels.points import restricted
@@ -83,7 +82,7 @@ class SVMPair(Pair[SVMCertificate]):
             return math.hypot(*gram.combine(step))
         if abs(step) @ gram.rounding(step) <= (0.01 * self.tol * self._w_size) ** 2:
             return math.sqrt(abs(step @ gram.product(step)))
-        return math.sqrt(abs(step @ extended_product(gram, step, gram.all_rows)[0]))
+        return math.sqrt(abs(step @ gram.extended_product(step, gram.all_rows)[0]))
 
     def _why_b_is_free(self) -> str:
         low, high = self.better.b_interval

@@ -15,7 +15,7 @@ from qpsvm.data.settings import ONE_CLASS, TARGETS, Settings, Stage
 from qpsvm.data.wording import listing
 from qpsvm.kernels.kinds import Kernel, kernel_named
 from qpsvm.kernels.validity import with_numeric_gamma
-from qpsvm.svm.classification import Problem as SVMProblem
+from qpsvm.svm.problem import SVMProblem
 
 PROBLEM_TYPES = {"c-svc": SVMProblem}
 

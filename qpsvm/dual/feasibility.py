@@ -1,48 +1,66 @@
-"""Facts about the dual that the verifier and the solvers share."""
+"""The repair of any beta to a feasible one, and which variables are meant to be on a bound."""
+
+from typing import Any
 
 import numpy as np
 
-from qpsvm.base.arrays import Floats, Mask
-
-EPS = float(np.finfo(float).eps)
-
-
-def feasible_alpha(alpha: Floats, y: Floats, bounds: Floats) -> Floats:
-    """Return a nearby alpha that is inside the box and has y.alpha = 0."""
-    alpha = np.minimum(np.maximum(alpha, 0), bounds)
-    excess = float(y @ alpha)
-    if abs(excess) <= EPS * alpha.sum():
-        return alpha
-    room = np.minimum(alpha, bounds - alpha)
-    if room.sum() > 2 * abs(excess):
-        return alpha - y * room * (excess / room.sum())
-    heavier = y * excess > 0
-    return np.where(heavier, alpha * (alpha[~heavier].sum() / alpha[heavier].sum()), alpha)
+from qpsvm.base.arrays import EPS, Floats, Mask
+from qpsvm.dual.problem import Variables
+from qpsvm.machine.jit import compiled, subroutine
+from qpsvm.machine.signatures import Doubles, DoublesOut
 
 
-def best_intercepts(scores: Floats, y: Floats, bounds: Floats) -> tuple[float, float]:
-    """Return the interval of the b that minimise the primal, given scores = w.phi(x).
+@subroutine
+def group_excess(dual: Any, beta: Any, group: int) -> tuple[float, float]:
+    """Return by how much a group's sum exceeds its total, summed exactly, and its sum of |beta|."""
+    excess, lost, size = -dual.totals[group], 0.0, 0.0
+    for i in range(len(beta)):
+        term = beta[i] if dual.group[i] == group else 0.0
+        after = excess + term
+        taken = after - excess
+        lost += (excess - (after - taken)) + (term - taken)
+        excess, size = after, size + abs(term)
+    return excess + lost, size
 
-    For a hard margin it holds the b that keep every margin at 1 or more. If there is none, it
-    shrinks to the b that comes nearest.
-    """
-    kinks, positive = y - scores, y > 0
-    if not bounds.all():
-        kinks, positive, bounds = kinks[bounds > 0], positive[bounds > 0], bounds[bounds > 0]
-    if np.isinf(bounds[0]):
-        low, high = float(kinks[positive].max()), float(kinks[~positive].min())
-        return (low, high) if low <= high else ((low + high) / 2,) * 2
-    if bounds.min() == bounds.max():
-        count = np.count_nonzero(positive)
-        kinks.partition(count)
-        return float(kinks[:count].max()), float(kinks[count])
-    order = kinks.argsort()
-    kinks, positive, bounds = kinks[order], positive[order], bounds[order]
-    # Between kinks k and k + 1 the slope is rising[k] - falling[k].
-    rising = np.where(positive, 0, bounds).cumsum()
-    falling = np.append(np.where(positive, bounds, 0)[:0:-1].cumsum()[::-1], 0)
-    slope, tie = rising - falling, 1e-13 * (rising + falling)
-    return float(kinks[(slope >= -tie).argmax()]), float(kinks[(slope > tie).argmax()])
+
+@compiled
+def repair(dual: Variables, beta: Doubles, out: DoublesOut) -> None:
+    """Write a nearby beta that is inside the box, and whose groups have their totals."""
+    for i in range(len(beta)):
+        out[i] = dual.sign[i] * min(max(dual.sign[i] * beta[i], 0.0), dual.bounds[i])
+    for group in range(len(dual.totals)):
+        # The free variables take up a small excess, so that those on a bound stay there. A large
+        # one shrinks the variables that cause it, and what is left raises the others.
+        for way in range(3):
+            excess, size = group_excess(dual, out, group)
+            if abs(excess) <= EPS * size:
+                break
+            room = 0.0
+            for i in range(len(beta)):
+                room += _room(dual, out, i, group, excess, way)
+            if room > (2 * abs(excess) if way == 0 else 0):
+                share = min(1.0, abs(excess) / room) * np.sign(excess)
+                for i in range(len(beta)):
+                    moved = out[i] - share * _room(dual, out, i, group, excess, way)
+                    out[i] = dual.sign[i] * min(dual.sign[i] * moved, dual.bounds[i])
+
+
+@subroutine
+def _room(dual: Any, beta: Any, i: int, group: int, excess: float, way: int) -> float:
+    if dual.group[i] != group:
+        return 0.0
+    size, adds_to_excess = abs(beta[i]), dual.sign[i] * excess > 0
+    if way == 0:
+        return min(size, dual.bounds[i] - size)
+    if way == 1:
+        return size if adds_to_excess else 0.0
+    return 0.0 if adds_to_excess else min(dual.bounds[i] - size, abs(excess))
+
+
+def feasible_beta(dual: Variables, beta: Floats) -> Floats:
+    out = np.empty(len(beta))
+    repair(dual, beta, out)
+    return out
 
 
 def alpha_scale(alpha: Floats, bounds: Floats) -> Floats:
@@ -50,13 +68,14 @@ def alpha_scale(alpha: Floats, bounds: Floats) -> Floats:
     return np.minimum(bounds, abs(alpha).max())
 
 
-def on_bounds(alpha: Floats, bounds: Floats, margins: Floats) -> tuple[Mask, Mask]:
+def on_bounds(alpha: Floats, bounds: Floats, leads: Floats) -> tuple[Mask, Mask]:
     """Return which alpha are meant to be 0, and which at their bound.
 
-    An interior-point answer has no exact zeros, and no fixed threshold finds them. Of a
-    multiplier and its margin's surplus, the smaller is the one that is going to zero.
+    `leads` say how far each row is beyond its margin, in units of the margin. An interior-point
+    answer has no exact zeros, and no fixed threshold finds them. Of a multiplier and its lead,
+    the smaller is the one that is going to zero.
     """
-    surplus = (margins - 1) * alpha_scale(alpha, bounds)
+    surplus = leads * alpha_scale(alpha, bounds)
     at_zero = (alpha <= 0) | ((alpha < surplus) & (2 * alpha < bounds))
     room = bounds - alpha
     return at_zero, ~at_zero & ((room <= 0) | ((room < -surplus) & (room < alpha)))

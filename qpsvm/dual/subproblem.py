@@ -1,40 +1,71 @@
-"""The dual restricted to a few rows, whose block of K is in memory.
-
-With beta = y alpha, the dual's gradient is t = y - K beta: the b that would put each row on its
-margin. beta is optimal when no row that can rise has a larger t than a row that can fall.
-"""
+"""The dual restricted to a working set, whose block of K is in memory."""
 
 import math
-from dataclasses import dataclass
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from qpsvm.base.arrays import Floats, Mask
-from qpsvm.machine.jit import Doubles, DoublesOut, compiled, subroutine
+from qpsvm.machine.jit import compiled, subroutine
 from qpsvm.machine.settings import settings
+from qpsvm.machine.signatures import Doubles, DoublesOut, Longs, record
 
-BARRIER = 1e300  # added to t where a row cannot move, which spares a loop its branches
-
-
-def signed_box(y: Floats, bounds: Floats) -> tuple[Floats, Floats]:
-    """Return the least and the greatest beta of each row."""
-    signed = y * bounds
-    return np.minimum(signed, 0), np.maximum(signed, 0)
+BARRIER = 1e300  # It is added to a gradient that cannot move, which spares a loop its branches.
 
 
-def block_capacity(itemsize: int) -> int:
-    """The most rows whose block of K fits the memory budget."""
+@record
+class Subproblem(NamedTuple):
+    """Maximise gradient.step - step.K step / 2, with low <= step <= high and each group's sum 0.
+
+    The step is kept apart from beta, so that a small one loses no digits. A solver updates `step`,
+    and keeps `gradient` the gradient there. K has lines that are padded to whole vectors.
+    """
+
+    gradient: DoublesOut
+    low: Doubles
+    high: Doubles
+    step: DoublesOut
+    group: Longs
+    sizes: Doubles  # the size of the entries in each line of K; for a true kernel, its diagonal
+    n_groups: int
+
+
+def block_capacity(itemsize: int = 8) -> int:
+    """The most variables whose block of K fits the memory budget."""
     return math.isqrt(settings().memory_bytes // itemsize)
 
 
 @compiled
-def extremes(t: Doubles, beta: Doubles, low: Doubles, high: Doubles) -> tuple[float, float]:
-    """Return the largest t that can rise and the least that can fall."""
+def extremes(block: Subproblem, group: int) -> tuple[float, float]:
+    """Return the group's largest gradient that can rise, and its least that can fall."""
     top, bottom = -BARRIER, BARRIER
-    for i in range(len(t)):
-        top = max(top, t[i] - BARRIER * (beta[i] >= high[i]))
-        bottom = min(bottom, t[i] + BARRIER * (beta[i] <= low[i]))
+    for i in range(len(block.step)):
+        outside = block.group[i] != group
+        top = max(top, block.gradient[i] - BARRIER * (outside | (block.step[i] >= block.high[i])))
+        bottom = min(
+            bottom, block.gradient[i] + BARRIER * (outside | (block.step[i] <= block.low[i]))
+        )
     return top, bottom
+
+
+@subroutine
+def kkt_violation(block: Any) -> float:
+    """At the optimum, no gradient that can rise exceeds one of its group that can fall."""
+    violation = 0.0
+    for group in range(block.n_groups):
+        top, bottom = extremes(block, group)
+        violation = max(violation, top - bottom)
+    return violation
+
+
+@subroutine
+def level_between(top: float, bottom: float) -> float:
+    """The middle of a group's extremes, or the only one if its variables can all move one way."""
+    if top < -BARRIER / 2:
+        return bottom if bottom < BARRIER / 2 else 0.0
+    return (top + bottom) / 2 if bottom < BARRIER / 2 else top
+
+
+@subroutine
+def is_free(block: Any, i: int) -> bool:
+    return (block.low[i] < block.step[i]) & (block.step[i] < block.high[i])
 
 
 @subroutine
@@ -51,27 +82,3 @@ def moved(beta: float, step: float, low: float, high: float) -> float:
 def move(beta: DoublesOut, step: Doubles, low: Doubles, high: Doubles) -> None:
     for i in range(len(beta)):
         beta[i] = moved(beta[i], step[i], low[i], high[i])
-
-
-@dataclass(eq=False)
-class Subproblem:
-    """Maximise t.step - step.K step / 2, with low <= step <= high and sum(step) = 0.
-
-    The step is kept apart from beta, so that a small one loses no digits. Solvers update `step`
-    and keep `t` the gradient there.
-    """
-
-    K: Floats  # lines padded to whole vectors
-    t: Floats
-    low: Floats
-    high: Floats
-    step: Floats
-
-    @property
-    def violation(self) -> float:
-        top, bottom = extremes(self.t, self.step, self.low, self.high)
-        return top - bottom
-
-    @property
-    def free(self) -> Mask:
-        return (self.low < self.step) & (self.step < self.high)

@@ -10,7 +10,6 @@ import numpy as np
 from qpsvm.backends import Backend
 from qpsvm.base.arrays import Floats, Indices, Matrix
 from qpsvm.base.errors import InputError, NoModelError
-from qpsvm.dual.subproblem import extremes, signed_box
 from qpsvm.kernels import Kernel
 from qpsvm.kernels.points import restricted
 from qpsvm.machine.threads import map_shared, serial_blas
@@ -38,9 +37,7 @@ class PairFit:
 
 def pair_violation(certificate: SVMCertificate) -> float:
     """LIBSVM's stopping measure: the KKT violation of the worst pair of rows, in margin units."""
-    y, box = certificate.y, signed_box(certificate.y, certificate.bounds)
-    top, bottom = extremes(y * (1 - certificate.margins), y * certificate.alpha, *box)
-    return top - bottom
+    return certificate.violation
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,5 @@
-"""The kernels, and the one tiled K(A, B) @ v that everything else uses."""
+"""The kernels, and the kernel matrix K as an operator, with its cache."""
 
-from qpsvm.kernels.kinds import RBF, Kernel, Linear, Polynomial, Precomputed, kernel_named
+from qpsvm.kernels.kinds import RBF, Kernel, Linear, Polynomial, Precomputed, Sigmoid, kernel_named
 
-__all__ = ["RBF", "Kernel", "Linear", "Polynomial", "Precomputed", "kernel_named"]
+__all__ = ["RBF", "Kernel", "Linear", "Polynomial", "Precomputed", "Sigmoid", "kernel_named"]

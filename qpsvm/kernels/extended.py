@@ -7,28 +7,18 @@ and the error-free product uses a fused multiply-add.
 import math
 from decimal import Context, Decimal
 from fractions import Fraction
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
-from qpsvm.base.arrays import Floats, Indices, Matrix
-from qpsvm.kernels.gram import Gram
-from qpsvm.kernels.kinds import RBF, Precomputed
-from qpsvm.kernels.points import Points
-from qpsvm.kernels.tiles import pack_sparse, release_slots
+from qpsvm.base.arrays import Floats, Matrix
+from qpsvm.kernels.kinds import RBF, Kernel, Linear, Sigmoid, parameters_of
+from qpsvm.kernels.points import Points, without_empty_columns
+from qpsvm.kernels.tiles import EXPONENTIAL, POWER, TANH, Rows, pack_sparse, release_slots
 from qpsvm.machine.exponential import exp2
-from qpsvm.machine.jit import (
-    DoubleMatrixOut,
-    Doubles,
-    DoublesOut,
-    Ints,
-    IntsOut,
-    Longs,
-    compiled,
-    subroutine,
-)
+from qpsvm.machine.jit import compiled, subroutine
+from qpsvm.machine.signatures import DoubleMatrixOut, Doubles, DoublesOut, IntsOut, Longs
 from qpsvm.machine.simd import element, fused, lanes, load, maximum, splat, store, wide_lanes
 from qpsvm.machine.threads import map_shared
 from qpsvm.machine.vector import NARROW_BYTES, padded
@@ -39,10 +29,12 @@ def _split(value: Fraction) -> tuple[float, float]:
 
 
 _LN2_HIGH, _LN2_LOW = _split(Fraction(Decimal(2).ln(Context(prec=40))))
+# On |x| <= ln(2) / 2, the series of e^x has 32 digits after these 22 terms.
 _TAYLOR = np.array([_split(Fraction(1, math.factorial(k))) for k in range(21, -1, -1)])
 _LOG2_E = 1 / math.log(2)
-_ROUNDER = 1.5 * 2**52
-_WORK_PER_CALL = 200_000_000
+_ROUNDER = 1.5 * 2**52  # Adding and subtracting this rounds to a whole number.
+_LEAST_EXPONENT = -300.0  # e^-300 is as good as 0, and keeps the low parts normal.
+_LARGEST_LOW_PART = 1e-9  # Only an exponent that has been cut off has a larger one.
 
 
 @subroutine
@@ -66,8 +58,13 @@ def _pair(like: Any, high: float, low: float) -> Any:
 
 
 @subroutine
+def _clip(x: Any, limit: float) -> Any:
+    return maximum(0 - maximum(0 - x, -limit), -limit)
+
+
+@subroutine
 def _exp(like: Any, x: Any) -> Any:
-    x = maximum(x[0], -300.0), maximum(0 - maximum(0 - x[1], -1e-9), -1e-9)
+    x = maximum(x[0], _LEAST_EXPONENT), _clip(x[1], _LARGEST_LOW_PART)
     twos = (x[0] * _LOG2_E + _ROUNDER) - _ROUNDER
     rest = _add(x, _multiply((twos, twos * 0), _pair(like, -_LN2_HIGH, -_LN2_LOW)))
     series = _pair(like, 0.0, 0.0)
@@ -77,45 +74,53 @@ def _exp(like: Any, x: Any) -> Any:
     return series[0] * scale, series[1] * scale
 
 
+@subroutine
+def _tanh_from(growth: Any, like: Any) -> Any:
+    """Return (growth - 1) / (growth + 1), by a division and one correction."""
+    above, below = _add(growth, _pair(like, -1.0, 0.0)), _add(growth, _pair(like, 1.0, 0.0))
+    first, zero = above[0] / below[0], splat(like, 0)
+    remainder = _add(above, _multiply(below, (0 - first, zero)))
+    return _add((first, zero), (remainder[0] / below[0], zero))
+
+
 @compiled
-def _sweep(
-    gaussian: bool,
+def _multiply_panel(
+    function: int,
     gamma: float,
     coef0: float,
     degree: int,
-    row_values: Doubles,
-    row_columns: Ints,
-    row_starts: Longs,
-    values: Doubles,
-    columns: Ints,
-    starts: Longs,
-    coefficients: Doubles,
+    targets: Rows,
     rows: Longs,
+    sources: Rows,
+    coefficients: Doubles,
     panel: DoublesOut,
     slots: IntsOut,
     out: DoubleMatrixOut,
 ) -> None:
     """For a narrow vector of rows, and coefficients c: out[0] + out[1] = K c, out[2] = |K||c|."""
-    pack_sparse(panel, slots, row_values, row_columns, row_starts, rows)
-    width, zero = lanes(panel), splat(panel, 0)
+    n_lines = pack_sparse(panel, slots, targets.values, targets.columns, targets.starts, rows)
+    width, zero, gaussian = lanes(panel), splat(panel, 0), function == EXPONENTIAL
     row_square = result = zero, zero
-    size, last_line = zero, 0
-    for slot in slots:
-        last_line = max(last_line, slot)
-    for line in range(0, last_line + 1, wide_lanes(panel)):
-        x = load(panel, line), zero
+    size = zero
+    for line in range(n_lines):
+        x = load(panel, line * wide_lanes(panel)), zero
         row_square = _add(row_square, _multiply(x, x))
     for j in range(len(coefficients)):
         value = row_square if gaussian else (zero, zero)
-        for entry in range(starts[j], starts[j + 1]):
-            x, z = (load(panel, slots[columns[entry]]), zero), _pair(panel, values[entry], 0.0)
+        for entry in range(sources.starts[j], sources.starts[j + 1]):
+            x = load(panel, slots[sources.columns[entry]]), zero
+            z = _pair(panel, sources.values[entry], 0.0)
             if gaussian:  # |x - z|^2 = |x|^2 + z.(z - 2 x)
                 x = _add(z, (x[0] * -2, zero))
             value = _add(value, _multiply(x, z))
         value = _multiply(value, _pair(panel, -gamma if gaussian else gamma, 0.0))
         value = base = _add(value, _pair(panel, coef0, 0.0))
-        if gaussian:
+        if function == TANH:
+            value = _clip(value[0] * 2, -_LEAST_EXPONENT), value[1] * 2
+        if function != POWER:
             value = _exp(panel, value)
+        if function == TANH:
+            value = _tanh_from(value, panel)
         for _ in range(degree - 1):
             value = _multiply(value, base)
         value = _multiply(value, _pair(panel, element(coefficients, j), 0.0))
@@ -123,30 +128,7 @@ def _sweep(
     store(out, 0, result[0])
     store(out, width, result[1])
     store(out, 2 * width, size)
-    release_slots(slots, row_columns, row_starts, rows)
-
-
-def _product(
-    form: tuple[bool, float, float, int], A: Matrix, B: Matrix, coefficients: Floats
-) -> Floats:
-    """Return the three lines that `_sweep` gives, for all of K(A, B)."""
-    targets, sources = Points.of(sp.csr_array(A)), Points.of(sp.csr_array(B))
-    width = NARROW_BYTES // 8
-    sweep = partial(_sweep, *form, *targets.arrays, *sources.arrays)
-
-    def panel_from(top: int) -> Floats:
-        rows = np.arange(top, min(top + width, targets.n_rows))
-        panel = np.empty(
-            padded(1, float) * (1 + min(targets.n_features, width * targets.longest_row))
-        )
-        out = np.empty((3, width))
-        sweep(coefficients, rows, panel, np.zeros(targets.n_features, np.int32), out)
-        return out[:, : len(rows)]
-
-    tops = range(0, targets.n_rows, width)
-    step = 2 + _WORK_PER_CALL // (width * (len(sources.values) + 30 * sources.n_rows + 1))
-    parts = [map_shared(panel_from, tops[k : k + step]) for k in range(0, len(tops), step)]
-    return np.hstack([np.zeros((3, 0)), *(panel for part in parts for panel in part)])
+    release_slots(slots, targets.columns, targets.starts, rows)
 
 
 class Extended(NamedTuple):
@@ -155,16 +137,40 @@ class Extended(NamedTuple):
     size: Floats  # the sum of the terms' absolute values
 
 
+def extended_product(kernel: Kernel, A: Matrix, B: Matrix, coefficients: Floats) -> Extended:
+    """Return K(A, B) @ coefficients. The kernel's gamma must be a number."""
+    function = {RBF: EXPONENTIAL, Sigmoid: TANH}.get(type(kernel), POWER)
+    gamma, coef0, degree = parameters_of(kernel)
+    both = without_empty_columns(sp.vstack([sp.csr_array(A), sp.csr_array(B)], format="csr"))[0]
+    targets, sources = Points.of(both[: A.shape[0]]), Points.of(both[A.shape[0] :])
+    target_rows = Rows(*targets.arrays, targets.squares, targets.longest_row)
+    source_rows = Rows(*sources.arrays, sources.squares, sources.longest_row)
+    width = NARROW_BYTES // 8
+    panel_size = padded(1, float) * (1 + min(targets.n_features, width * targets.longest_row))
+
+    def multiply_from(top: int) -> Floats:
+        rows, out = np.arange(top, min(top + width, targets.n_rows)), np.empty((3, width))
+        panel, slots = np.empty(panel_size), np.zeros(targets.n_features, np.int32)
+        _multiply_panel(
+            function,
+            gamma,
+            coef0,
+            degree,
+            target_rows,
+            rows,
+            source_rows,
+            coefficients,
+            panel,
+            slots,
+            out,
+        )
+        return out[:, : len(rows)]
+
+    panels = map_shared(multiply_from, range(0, targets.n_rows, width))
+    return Extended(*np.hstack([np.zeros((3, 0)), *panels]))
+
+
 def extended_dot(A: Matrix, vector: Floats) -> Extended:
     """Return A @ vector."""
-    high, low, _ = _product((False, 1.0, 0.0, 1), A, vector[None], np.ones(1))
+    high, low, _ = extended_product(Linear(), A, vector[None], np.ones(1))
     return Extended(high, low, abs(A) @ abs(vector))
-
-
-def extended_product(gram: Gram, coefficients: Floats, rows: Indices) -> Extended:
-    """Return K[rows] @ coefficients."""
-    if isinstance(gram.kernel, Precomputed):
-        return extended_dot(gram.X[rows], coefficients)
-    sources = np.flatnonzero(coefficients)
-    form = isinstance(gram.kernel, RBF), gram.gamma, gram.coef0, gram.degree
-    return Extended(*_product(form, gram.X[rows], gram.X[sources], coefficients[sources]))

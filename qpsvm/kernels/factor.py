@@ -7,27 +7,29 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
-from qpsvm.base.arrays import Floats, Matrix, dense
-from qpsvm.kernels.gram import Gram
+from qpsvm.base.arrays import EPS, Floats, Matrix, dense
+from qpsvm.kernels.gram import Convexity, Gram
 from qpsvm.kernels.kinds import Linear, Polynomial
 from qpsvm.machine.settings import settings
 
-_CANDIDATES = 64
+_CANDIDATES = 64  # pivots whose lines of K are computed together, one panel's worth
+_LEAST_PIVOT = 0.01  # of the largest remaining diagonal entry; smaller ones would lose digits
+_NOISE = 8 * EPS  # of a diagonal entry, after the rounding of K and of one elimination
 
 
 def explicit_width(gram: Gram) -> float:
     """How many coordinates phi(x) has, written out."""
-    d = gram.points.n_features
+    d = gram.X.shape[1]
     if isinstance(gram.kernel, Linear):
         return d
-    if isinstance(gram.kernel, Polynomial):
+    if type(gram.kernel) is Polynomial:
         return math.comb(d + (gram.coef0 > 0) + gram.degree - 1, gram.degree)
     return math.inf
 
 
 def affordable_rank(gram: Gram) -> int:
     """The most columns that a factor can have within the memory budget, or within X's own size."""
-    entries = max(settings().memory_bytes // 8, len(gram.points.values))
+    entries = max(settings().memory_bytes // 8, gram.X.size)
     return min(entries // len(gram.all_rows), len(gram.all_rows))
 
 
@@ -43,6 +45,8 @@ def factor(
     limit = n_rows if most_columns is None else min(most_columns, n_rows)
     if explicit_width(gram) <= limit:
         return gram.X if isinstance(gram.kernel, Linear) else _monomials(gram)
+    if gram.convexity is Convexity.INDEFINITE:
+        return None
     return _pivoted_cholesky(gram, limit, stop)
 
 
@@ -64,7 +68,7 @@ def _pivoted_cholesky(gram: Gram, limit: int, stop: Callable[[], bool]) -> Float
     n_rows = len(gram.all_rows)
     lines = np.zeros((limit, n_rows))  # F^T; pages that stay untouched cost nothing
     left, rank = gram.diagonal.copy(), 0
-    noise = 8 * np.finfo(float).eps * gram.rounding_scale * gram.lengths
+    noise = _NOISE * gram.rounding_scale * gram.lengths
     while True:
         left[left <= noise * math.sqrt(rank + 1)] = 0
         if not left.any():
@@ -72,12 +76,12 @@ def _pivoted_cholesky(gram: Gram, limit: int, stop: Callable[[], bool]) -> Float
         if rank == limit or stop():
             return None
         batch, start = np.argsort(-left, kind="stable")[:_CANDIDATES], rank
-        block = gram.padded_block(gram.all_rows, batch)[:, :n_rows]
+        block = gram.block(batch, gram.all_rows)[:, :n_rows]
         block -= lines[:rank, batch].T @ lines[:rank]
         while rank < limit:
             best = int(left[batch].argmax())
             pivot = batch[best]
-            if left[pivot] <= max(0.01 * left.max(), noise[pivot] * math.sqrt(rank + 1)):
+            if left[pivot] <= max(_LEAST_PIVOT * left.max(), noise[pivot] * math.sqrt(rank + 1)):
                 break
             line = block[best] - lines[start:rank, pivot] @ lines[start:rank]
             lines[rank] = line / math.sqrt(left[pivot])

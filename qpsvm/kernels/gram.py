@@ -1,61 +1,191 @@
-"""The kernel matrix K of one set of rows, as an operator. Nothing here stores all of K."""
+"""The kernel matrix K of one set of rows, as an operator."""
 
+import math
 from collections.abc import Iterator
-from typing import Any
+from copy import copy
+from enum import Enum
+from typing import Any, Self
 
 import numpy as np
 
-from qpsvm.base.arrays import Floats, Indices, Mask, Matrix
+from qpsvm.base.arrays import EPS, Floats, Indices, Mask, Matrix
 from qpsvm.base.lazy import cached_property
-from qpsvm.kernels.kinds import RBF, Kernel, Linear, Precomputed
+from qpsvm.kernels.extended import Extended, extended_dot, extended_product
+from qpsvm.kernels.kinds import (
+    RBF,
+    IndefinitePolynomial,
+    Kernel,
+    Linear,
+    Precomputed,
+    Sigmoid,
+    parameters_of,
+)
 from qpsvm.kernels.layout import Layout
+from qpsvm.kernels.operator import (
+    Operator,
+    Stored,
+    fill_block,
+    multiply,
+    multiply_own,
+    product_room,
+)
 from qpsvm.kernels.points import Points, find_origin, shifted
-from qpsvm.kernels.stored import gather
+from qpsvm.kernels.stored import READ_WORK
+from qpsvm.kernels.sweep import Sweep, sweep
+from qpsvm.kernels.tiles import POWER, Formula, Rows
+from qpsvm.machine import workspace
+from qpsvm.machine.settings import settings
+from qpsvm.machine.signatures import NO_DOUBLES, NO_INTS, NO_LONGS, NO_MATRIX
+from qpsvm.machine.team import new_team
 from qpsvm.machine.threads import map_shared
 from qpsvm.machine.vector import padded
-from qpsvm.machine.workspace import aligned_empty
 
-_NO_SUMS = np.zeros(0)
-_NO_BLOCK = {dtype: np.zeros((0, 0), dtype) for dtype in (np.float32, np.float64)}
-_ENTRIES_PER_PART = 1 << 21
-_LOOKUP_WORK = 30
-_STRIP, _STRIP_SOURCES = 160, 1200  # a block that stays in cache until it is multiplied
+_NO_SINGLES = np.zeros(0, np.float32)
+_NO_SINGLE_ROWS = Rows(_NO_SINGLES, NO_INTS, NO_LONGS, _NO_SINGLES, 0)
+_NO_DOUBLE_ROWS = Rows(NO_DOUBLES, NO_INTS, NO_LONGS, NO_DOUBLES, 0)
+_NOTHING_STORED = Stored(
+    NO_MATRIX, NO_MATRIX, NO_LONGS, NO_LONGS, np.zeros(1, np.int64), NO_LONGS, False
+)
+
+_ENTRIES_PER_PART = 1 << 21  # of new rows that are copied at a time
+_STRIP_ROWS, _STRIP_SOURCES = 160, 1200  # a block that stays in cache until it is multiplied
+_LEAST_DEAR_WORK = 10 * READ_WORK  # From here on, reading an entry beats evaluating it in float32.
+# Squares and quotients of values in this range stay well within float32.
+_SINGLE_RANGE = 1e-12, 1e12
+_MOST_SINGLE_LOSS = 1e5  # roundings; it leaves a float32 exponent two digits
+_PREDICTION_ERROR = 1e-8  # in units of f; the default tolerance of a certificate
+
+
+class Convexity(Enum):
+    """What is known of K on the directions that keep a sum fixed. Each value is its caveat."""
+
+    PROVED = ""
+    ROUNDED = "The kernel matrix is convex only up to the rounding of its entries."
+    SAMPLED = "The convexity of the kernel matrix was tested on a sample of rows, not proved."
+    INDEFINITE = "The kernel is indefinite: this is a KKT point, and no global optimum is proved."
 
 
 class Gram:
     """K of the rows of X. `rows` (by default all) are those that decide the origin.
 
-    The linear and RBF problems do not change when X is shifted, so they work on X - origin.
+    RBF does not change when X is shifted, and a linear model changes in a known way. So with
+    `centre`, both work on X - origin, which spares them the rounding of a large offset.
     """
 
     def __init__(
         self, X: Matrix, kernel: Kernel, rows: Indices | None = None, centre: bool = True
     ) -> None:
-        self.kernel = kernel
         self.all_rows = np.arange(X.shape[0])
-        self.origin: Floats = np.zeros(X.shape[1])
         if centre and isinstance(kernel, Linear | RBF):
-            self.origin = find_origin(X, self.all_rows if rows is None else rows)
-        self.X = shifted(X, self.origin)
-        self.points = Points.of(self.X)
-        # K = exp(-gamma |x - z|^2) for RBF, and otherwise (gamma x.z + coef0)^degree.
-        self.gamma = float(getattr(kernel, "gamma", 1.0))
-        self.coef0 = float(getattr(kernel, "coef0", 0.0))
-        self.degree: int = getattr(kernel, "degree", 1)
-        self._gaussian, self._stored = isinstance(kernel, RBF), isinstance(kernel, Precomputed)
+            self.origin: Floats = find_origin(X, self.all_rows if rows is None else rows)
+        else:
+            self.origin = np.zeros(X.shape[1])
+        self.given_X, self.X = X, shifted(X, self.origin)
+        self._set_kernel(kernel)
+
+    def _set_kernel(self, kernel: Kernel) -> None:
+        self.kernel = kernel
+        self.gamma, self.coef0, self.degree = parameters_of(kernel)
+        self.linear, self.precomputed = isinstance(kernel, Linear), isinstance(kernel, Precomputed)
+        indefinite = isinstance(kernel, Sigmoid | IndefinitePolynomial)
+        self.convexity = Convexity.INDEFINITE if indefinite else Convexity.PROVED
+
+    def with_kernel(self, kernel: Kernel) -> Self:
+        """Return K of the same rows for other parameters of the same kind of kernel."""
+        other = object.__new__(type(self))
+        vars(other).update(all_rows=self.all_rows, origin=self.origin, points=self.points)
+        vars(other).update(given_X=self.given_X, X=self.X)
+        other._set_kernel(kernel)
+        return other
+
+    def changed(self, X: Matrix, kernel: Kernel, origin: Floats | None = None) -> "Gram":
+        """Return K of some of these rows, perhaps shifted or scaled. It is as convex as this K."""
+        other = Gram(X, kernel, centre=False)
+        if origin is not None:
+            other.origin, other.X = origin, shifted(X, origin)
+        other.convexity = self.convexity
+        if self.precomputed and not np.array_equal(self.diagonal, abs(self.X.diagonal())):
+            other.measure_rows()
+        return other
+
+    def measure_rows(self) -> None:
+        """The diagonal of a precomputed K such as minus the distance says nothing of its size."""
+        self.diagonal = np.maximum(self.X.max(axis=1), -self.X.min(axis=1))
+        self.lengths = np.sqrt(self.diagonal)
+
+    def for_solver(self, cached: bool) -> Self:
+        """Return a copy that can work in float32 and, if `cached`, keeps each line it computes."""
+        other, operator = copy(self), self.operator
+        if self.precomputed:
+            return other
+        if self.fits_single:
+            operator = operator._replace(single=self._layout.single)
+        if cached:
+            n_rows = len(self.all_rows)
+            room = workspace.empty((n_rows, padded(n_rows, float)))
+            slots, owners = np.full((2, n_rows), -1)
+            count, dear = np.zeros(1, np.int64), self.entry_work >= _LEAST_DEAR_WORK
+            operator = operator._replace(
+                stored=Stored(room, room, slots, owners, count, self.all_rows, dear)
+            )
+        other.operator = operator
+        return other
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            name: value for name, value in vars(self).items() if name not in ("operator", "_layout")
+        }
+
+    # What is known of the rows.
+
+    @cached_property
+    def points(self) -> Points:
+        return Points.of(self.X)
 
     @cached_property
     def _layout(self) -> Layout:
-        return Layout(self.points, self.gamma, self.coef0, 0 if self._gaussian else self.degree)
+        return Layout(self.points, self.kernel)
+
+    @cached_property
+    def operator(self) -> Operator:
+        if not self.precomputed:
+            formula, double = self._layout.formula, self._layout.double
+            return Operator(
+                formula, self.linear, double, _NO_SINGLE_ROWS, _NO_SINGLES, _NOTHING_STORED
+            )
+        rows = self.all_rows
+        stored = Stored(self.X, NO_MATRIX, rows.copy(), NO_LONGS, np.array([len(rows)]), rows, True)
+        formula = Formula(POWER, 1, 1.0, False, False, len(rows), READ_WORK)
+        return Operator(formula, False, _NO_DOUBLE_ROWS, _NO_SINGLE_ROWS, _NO_SINGLES, stored)
+
+    @property
+    def entry_work(self) -> float:
+        """About how many nanoseconds one float64 entry of K takes to evaluate."""
+        return self.operator.formula.entry_work
+
+    @property
+    def can_cache(self) -> bool:
+        """Whether K is worth storing at all, and fits the memory budget."""
+        n_rows = len(self.all_rows)
+        fits = 8 * n_rows * padded(n_rows, float) <= settings().memory_bytes
+        return fits and not (self.linear or self.precomputed)
+
+    @cached_property
+    def first_copy(self) -> Indices:
+        """For each row, the first that is known to have the same line of K."""
+        return self.all_rows if self.precomputed else self.points.first_copy
 
     @cached_property
     def diagonal(self) -> Floats:
-        if self._gaussian:
+        """K's diagonal or, if K is not positive semidefinite, a d with K[i, j]^2 <= d[i] d[j]."""
+        if isinstance(self.kernel, RBF | Sigmoid):
             return np.ones(len(self.all_rows))
-        if self._stored:
+        if self.precomputed:
             return abs(self.X.diagonal())
+        if self.linear:
+            return self.points.squares
         with np.errstate(over="ignore"):
-            return (self.gamma * self.points.squares + self.coef0) ** self.degree
+            return (self.gamma * self.points.squares + abs(self.coef0)) ** self.degree
 
     @cached_property
     def lengths(self) -> Floats:
@@ -64,151 +194,152 @@ class Gram:
 
     @cached_property
     def rounding_scale(self) -> Floats:
-        """K[i, j] is computed to about eps * rounding_scale[i] * lengths[j]."""
-        if self._gaussian and not self._layout.direct:
-            return 1 + 2 * self.gamma * self._layout.points.squares
+        """K[i, j] is computed to about EPS * rounding_scale[i] * lengths[j]."""
+        if isinstance(self.kernel, RBF):
+            return self._rounding_scale_of(self._layout.points.squares)
+        if isinstance(self.kernel, Sigmoid):
+            return self._rounding_scale_of(self.points.squares)
         return self.degree * self.lengths
 
-    @cached_property
-    def typical_rounding_scale(self) -> float:
-        return float(self.rounding_scale.sum()) / len(self.all_rows)
+    def _rounding_scale_of(self, squares: Floats) -> Floats:
+        if isinstance(self.kernel, Sigmoid):
+            return 1 + self.gamma * np.sqrt(squares * self.points.squares.mean())
+        if not isinstance(self.kernel, RBF):
+            return self.degree * (self.gamma * squares + abs(self.coef0)) ** (self.degree / 2)
+        return 1 + squares * (0 if self._layout.formula.by_distance else 2 * self.gamma)
 
     @cached_property
     def fits_single(self) -> bool:
         """Whether float32 has the range for these values, and digits left for an exponent."""
-        sizes = self.gamma, float(self.points.squares.max()), float(self.diagonal.max())
-        cancels = self._gaussian and self.rounding_scale.max() > 1e5
-        return all(1e-20 < size < 1e20 for size in sizes) and not (cancels or self._stored)
+        low, high = _SINGLE_RANGE
+        if not low < self.diagonal.max() < high:
+            return False
+        if self.precomputed:
+            return True
+        cancels = isinstance(self.kernel, RBF) and self.rounding_scale.max() > _MOST_SINGLE_LOSS
+        return not cancels and all(
+            low**2 < x < high**2 for x in (self.gamma, self.points.squares.max())
+        )
 
-    @cached_property
-    def entry_work(self) -> int:
-        """Roughly how many multiply-adds one entry of K costs."""
-        return _LOOKUP_WORK if self._stored else self._layout.entry_work
+    # Products and blocks, in float64.
 
     def rounding(self, coefficients: Floats) -> Floats:
         """For each row, an upper estimate of the float64 error in K @ coefficients."""
-        return np.finfo(float).eps * (abs(coefficients) @ self.lengths) * self.rounding_scale
+        return EPS * (abs(coefficients) @ self.lengths) * self.rounding_scale
 
     def combine(self, coefficients: Floats) -> Floats:
         """Return the sum of coefficients[i] * (x_i - origin)."""
         return self.X.T @ coefficients
 
-    def product(self, coefficients: Floats) -> Floats:
-        """Return K @ coefficients in float64. Equal rows are evaluated once."""
-        if isinstance(self.kernel, Linear):
-            return self.X @ self.combine(coefficients)
-        first = self.points.first_copy
-        merged, values = self._gathered(first, coefficients), np.empty(len(first))
-        rows, sources = self._distinct(merged != 0)
-        values[rows] = self.times(rows, sources, merged[sources], shared=len(sources))
-        return values[first]
-
-    def products(self, coefficients: Floats) -> Floats:
-        """Return `product` of each line. Every entry of K is computed once for them all."""
-        first = self.points.first_copy
-        merged = np.array([self._gathered(first, line) for line in coefficients])
-        rows, sources = self._distinct(abs(merged).sum(axis=0) != 0)
-        weights, values = merged.T[sources], np.empty_like(merged)
-
-        def fill_strip(top: int) -> None:
-            strip, room = rows[top : top + _STRIP], _empty_block(_STRIP_SOURCES, _STRIP, np.float64)
-            sums = np.zeros((len(merged), len(strip)))
-            for left in range(0, len(sources), _STRIP_SOURCES):
-                part = sources[left : left + _STRIP_SOURCES]
-                self.fill(room[: len(part)], strip, part)
-                sums += weights[left : left + len(part)].T @ room[: len(part), : len(strip)]
-            values[:, strip] = sums
-
-        map_shared(fill_strip, range(0, len(rows), _STRIP))
-        return values.take(first, axis=1)
-
-    def _gathered(self, rows: Indices, values: Floats) -> Floats:
+    def per_row(self, rows: Indices, values: Floats) -> Floats:
         """Return each row's sum of the values that name it."""
         return np.bincount(rows, values, len(self.all_rows)).astype(float, copy=False)
 
-    def _distinct(self, is_source: Mask) -> tuple[Indices, Indices]:
-        """Return the first copy of each row, the sources first, and the sources."""
-        sources, is_first = is_source.nonzero()[0], self.points.first_copy == self.all_rows
-        return np.concatenate([sources, (is_first & ~is_source).nonzero()[0]]), sources
+    def product(self, coefficients: Floats) -> Floats:
+        """Return K @ coefficients. Equal rows are evaluated once."""
+        if self.linear:
+            return self.X @ self.combine(coefficients)
+        n_rows = len(self.all_rows)
+        values, room = np.empty(n_rows), product_room(n_rows, n_rows)
+        with new_team() as team:
+            multiply_own(
+                team, self.operator, self.first_copy, self.all_rows, coefficients, values, room
+            )
+        return values
 
     def times(
-        self,
-        rows: Indices,
-        sources: Indices,
-        coefficients: Floats,
-        dtype: Any = np.float64,
-        shared: int = 0,
+        self, rows: Indices, sources: Indices, coefficients: Floats, n_symmetric: int = 0
     ) -> Floats:
-        """Return K[rows, sources] @ coefficients. float32 asks for a quick, rough result.
-
-        If rows and sources begin with `shared` equal entries, symmetry saves half of their work.
-        """
-        if isinstance(self.kernel, Linear):
-            return self.product(self._gathered(sources, coefficients))[rows]
-        sums = np.zeros(len(rows))
-        self._sweep(rows, sources, coefficients, sums, _NO_BLOCK[dtype], shared)
+        """Return K[rows, sources] @ coefficients, where the first `n_symmetric` of both agree."""
+        sums = np.empty(len(rows))
+        with new_team() as team:
+            multiply(team, self.operator, rows, sources, coefficients, sums, n_symmetric, False)
         return sums
 
-    def padded_block(self, rows: Indices, sources: Indices, dtype: Any = np.float64) -> Floats:
+    def times_matrix(self, rows: Indices, sources: Indices, coefficients: Floats) -> Floats:
+        """Return coefficients @ K[sources, rows]. Each entry of K serves every line at once."""
+        values = np.zeros((len(coefficients), len(rows)))
+
+        def add_strip(top: int) -> None:
+            strip = slice(top, top + _STRIP_ROWS)
+            for left in range(0, len(sources), _STRIP_SOURCES):
+                part = slice(left, left + _STRIP_SOURCES)
+                block = self.block(sources[part], rows[strip])
+                values[:, strip] += coefficients[:, part] @ block[:, : len(rows[strip])]
+
+        map_shared(add_strip, range(0, len(rows), _STRIP_ROWS))
+        return values
+
+    def block(self, sources: Indices, rows: Indices) -> Floats:
         """Return K[sources, rows], each line padded to whole vectors with finite values."""
-        block = _empty_block(len(sources), len(rows), dtype)
-        self.fill(block, rows, sources, len(rows) if rows is sources else 0)
+        block, K = workspace.empty((len(sources), padded(len(rows), float))), self.operator
+        n_symmetric = len(rows) if rows is sources else 0
+        with new_team() as team:
+            fill_block(team, K.formula, K.double, K.stored, sources, rows, n_symmetric, block)
         return block
-
-    def fill(self, block: Floats, rows: Indices, sources: Indices, shared: int = 0) -> None:
-        """Write K[sources, rows] into the block's first columns. `shared` is as in `times`."""
-        self._sweep(rows, sources, _NO_SUMS, _NO_SUMS, block, shared)
-
-    def _sweep(
-        self,
-        rows: Indices,
-        sources: Indices,
-        coefficients: Floats,
-        sums: Floats,
-        block: Floats,
-        shared: int,
-    ) -> None:
-        if self._stored:
-            gather(self.X, rows, sources, coefficients, sums, block)
-        else:
-            self._layout.sweep(rows, sources, coefficients, sums, block, shared)
 
     def matrix(self) -> Floats:
         """Return all of K, for the solvers that need it."""
-        rows = self.all_rows
-        return self.padded_block(rows, rows)[:, : len(rows)]
+        return self.block(self.all_rows, self.all_rows)[:, : len(self.all_rows)]
 
-    def across(self, Z: Matrix, coefficients: Floats) -> Floats:
-        """Return K(Z, X) @ coefficients for new rows Z."""
+    def extended_product(self, coefficients: Floats, rows: Indices) -> Extended:
+        """Return K[rows] @ coefficients with about 32 digits."""
+        if self.precomputed:
+            return extended_dot(self.X[rows], coefficients)
+        sources = np.flatnonzero(coefficients)
+        return extended_product(self.kernel, self.X[rows], self.X[sources], coefficients[sources])
+
+    # K between these rows and new ones, for predictions.
+
+    def across(self, Z: Matrix, coefficients: Floats, unit: float = 1.0) -> Floats:
+        """Return K(Z, X) @ coefficients, in extended precision on the rows that need it.
+
+        `unit` is the natural size of the result, against which its rounding is judged.
+        """
         sums = np.zeros(Z.shape[0])
         for top, part in self._parts(Z):
-            rows, out = np.arange(part.n_rows), sums[top : top + part.n_rows]
-            self._layout.sweep(
-                rows, self.all_rows, coefficients, out, _NO_BLOCK[np.float64], 0, part
-            )
+            (targets, squares), out = self._layout.alike(part), sums[top : top + part.shape[0]]
+            self._sweep_across(targets, NO_MATRIX, coefficients, out)
+            if len(rows := self._imprecise(squares, coefficients, unit).nonzero()[0]):
+                out[rows] = extended_product(self.kernel, part[rows], self.X, coefficients).high
         return sums
 
     def against(self, Z: Matrix) -> Floats:
         """Return K(X, Z) for a few new rows Z."""
-        part = self._layout.alike(shifted(Z, self.origin))
-        block = _empty_block(len(self.all_rows), part.n_rows, np.float64)
-        self._layout.sweep(
-            np.arange(part.n_rows), self.all_rows, _NO_SUMS, _NO_SUMS, block, 0, part
+        block = workspace.empty((len(self.all_rows), padded(Z.shape[0], float)))
+        self._sweep_across(
+            self._layout.alike(shifted(Z, self.origin))[0], block, NO_DOUBLES, NO_DOUBLES
         )
-        return block[:, : part.n_rows]
+        return block[:, : Z.shape[0]]
 
-    def _parts(self, Z: Matrix) -> Iterator[tuple[int, Points]]:
-        """Z in pieces small enough to copy, even if they must be made dense."""
-        n_rows, n_features = Z.shape
-        stays_sparse = (
-            self.points.sparse and self._layout.points.sparse and not isinstance(Z, np.ndarray)
+    def imprecise(self, Z: Matrix, coefficients: Floats, unit: float = 1.0) -> Mask:
+        """Return which rows of Z `across` would compute in extended precision."""
+        squares = np.concatenate([self._layout.alike(part)[1] for _, part in self._parts(Z)])
+        return self._imprecise(squares, coefficients, unit)
+
+    def _imprecise(self, squares: Floats, coefficients: Floats, unit: float) -> Mask:
+        # Independent roundings add up as a root of squares.
+        size = math.sqrt(np.square(coefficients) @ self.diagonal)
+        with np.errstate(over="ignore", invalid="ignore"):
+            return EPS * size * self._rounding_scale_of(squares) > _PREDICTION_ERROR * unit
+
+    def _sweep_across(
+        self, targets: Rows, block: Floats, coefficients: Floats, sums: Floats
+    ) -> None:
+        rows, own, storing = (
+            np.arange(len(targets.offsets)),
+            self._layout.double,
+            block is not NO_MATRIX,
         )
-        step = 1 << 16 if stays_sparse else max(64, _ENTRIES_PER_PART // n_features)
-        for top in range(0, n_rows, step):
-            part = Z if n_rows <= step else Z[top : top + step]
-            yield top, self._layout.alike(shifted(part, self.origin))
+        job = Sweep(targets, rows, own, self.all_rows, 0, storing, block, coefficients, sums)
+        with new_team() as team:
+            sweep(team, self._layout.formula, job)
 
-
-def _empty_block(n_lines: int, length: int, dtype: Any) -> Floats:
-    line = padded(length, dtype)
-    return aligned_empty(n_lines * line, dtype).reshape(n_lines, line)
+    def _parts(self, Z: Matrix) -> Iterator[tuple[int, Matrix]]:
+        """Yield Z - origin in pieces small enough to copy, even if they must be made dense."""
+        n_rows, width = Z.shape
+        if self._layout.points.sparse and self._layout.usual is None:
+            width = 1 + Z.size // max(1, n_rows)
+        step = max(64, _ENTRIES_PER_PART // width)
+        for top in range(0, max(1, n_rows), step):
+            yield top, shifted(Z if n_rows <= step else Z[top : top + step], self.origin)

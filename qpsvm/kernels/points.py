@@ -9,10 +9,26 @@ import scipy.sparse as sp
 from qpsvm.base.arrays import Floats, Indices, Matrix
 from qpsvm.base.lazy import cached_property
 from qpsvm.kernels.kinds import Kernel, Precomputed
-from qpsvm.machine.jit import Doubles, DoublesOut, Ints, Longs, LongsOut, compiled_reordering
+from qpsvm.machine import workspace
+from qpsvm.machine.jit import compiled, compiled_with
+from qpsvm.machine.signatures import (
+    NO_DOUBLES,
+    NO_INTS,
+    NO_LONGS,
+    DoubleMatrix,
+    Doubles,
+    DoublesOut,
+    Ints,
+    IntsOut,
+    Longs,
+    LongsOut,
+)
+from qpsvm.machine.simd import element, put
 
-_SAMPLE_ROWS = 32
-_NO_COLUMNS, _NO_STARTS = np.zeros(0, np.int32), np.zeros(0, np.int64)
+_SAMPLE_ROWS = 32  # enough to find a column's quartiles roughly
+_LEAST_OFFSET = 4  # interquartile ranges; a column whose median is further from 0 is centred
+_LEAST_WIDE = 1000  # columns; below this, a table with an entry for each costs nothing
+_LONGEST_PROBE = 64  # places that are tried in the hash table of rows
 
 
 def take_rows(X: Matrix, rows: Indices) -> Matrix:
@@ -24,6 +40,17 @@ def restricted(X: Matrix, kernel: Kernel, rows: Indices) -> Matrix:
     if len(rows) == X.shape[0]:
         return X
     return X[np.ix_(rows, rows)] if isinstance(kernel, Precomputed) else take_rows(X, rows)
+
+
+def without_empty_columns(X: Matrix) -> tuple[Matrix, Indices | None]:
+    """Drop the empty columns of a very wide CSR array. Return it, and the columns that it kept.
+
+    One empty column is added at the end. Any other array is returned as it is, with None.
+    """
+    if X.shape[1] <= max(X.nnz, _LEAST_WIDE):
+        return X, None
+    kept, columns = np.unique(X.indices, return_inverse=True)
+    return sp.csr_array((X.data, columns, X.indptr), (X.shape[0], len(kept) + 1)), kept
 
 
 def sample_of(X: Matrix, rows: Indices) -> Matrix:
@@ -43,7 +70,7 @@ def find_origin(X: Matrix, rows: Indices) -> Floats:
         columns = used[2 * uses > count]
         sample = sample[:, columns].toarray()
     low, median, high = np.sort(sample, axis=0)[[count // 4, count // 2, 3 * count // 4]]
-    origin[columns] = np.where(4 * (high - low) < abs(median), median, 0)
+    origin[columns] = np.where(_LEAST_OFFSET * (high - low) < abs(median), median, 0)
     return origin
 
 
@@ -62,7 +89,7 @@ def _probe(n_features: int) -> Floats:
     return np.sqrt(np.arange(n_features) + np.pi)
 
 
-@compiled_reordering
+@compiled_with(reordering=True)
 def _summarise(
     values: Doubles,
     columns: Ints,
@@ -75,8 +102,8 @@ def _summarise(
         square = fingerprint = 0.0
         if len(starts):
             for entry in range(starts[row], starts[row + 1]):
-                square += values[entry] ** 2
-                fingerprint += values[entry] * probe[columns[entry]]
+                square += element(values, entry) ** 2
+                fingerprint += element(values, entry) * np.sqrt(element(columns, entry) + np.pi)
         else:
             line = values[row * len(probe) : (row + 1) * len(probe)]
             for k in range(len(line)):
@@ -85,7 +112,7 @@ def _summarise(
         squares[row], fingerprints[row] = square, fingerprint
 
 
-@compiled_reordering
+@compiled_with(reordering=True)
 def _find_first_copies(
     values: Doubles, columns: Ints, starts: Longs, keys: Longs, table: LongsOut, first: LongsOut
 ) -> None:
@@ -95,7 +122,7 @@ def _find_first_copies(
         place = ((keys[row] ^ (keys[row] >> 29)) * 0x5851F42D4C957F2D >> 32) & last_place
         first[row] = row
         # A row in a crowd of equal keys is left as its own first copy, which is always safe.
-        for _ in range(64):
+        for _ in range(_LONGEST_PROBE):
             other = table[place] - 1
             if other < 0:
                 table[place] = row + 1
@@ -116,24 +143,21 @@ def _find_first_copies(
 
 
 class Points:
-    """Rows with their squared norms."""
+    """Rows with their squared norms. Dense rows are a flat array, with no columns or starts."""
 
     def __init__(self, n_features: int, values: Floats, columns: Indices, starts: Indices) -> None:
-        self.n_features, self.values, self.columns, self.starts = (
-            n_features,
-            values,
-            columns,
-            starts,
-        )
+        self.n_features = n_features
+        self.values, self.columns, self.starts = values, columns, starts
         self.sparse = len(starts) > 0
         self.n_rows = len(starts) - 1 if self.sparse else len(values) // n_features
-        self.squares, self._fingerprints = np.empty((2, self.n_rows))
-        _summarise(*self.arrays, _probe(n_features), self.squares, self._fingerprints)
+        self.squares, self.fingerprints = np.empty((2, self.n_rows))
+        probe = NO_DOUBLES if self.sparse else _probe(n_features)
+        _summarise(values, columns, starts, probe, self.squares, self.fingerprints)
 
     @classmethod
     def of(cls, X: Matrix) -> "Points":
         if isinstance(X, np.ndarray):
-            return cls(X.shape[1], X.reshape(-1), _NO_COLUMNS, _NO_STARTS)
+            return cls(X.shape[1], X.reshape(-1), NO_INTS, NO_LONGS)
         columns = X.indices.astype(np.int32, copy=False)
         return cls(X.shape[1], X.data, columns, X.indptr.astype(np.int64))
 
@@ -148,17 +172,45 @@ class Points:
 
     @cached_property
     def longest_row(self) -> int:
-        return (
-            int((self.starts[1:] - self.starts[:-1]).max(initial=0))
-            if self.sparse
-            else self.n_features
-        )
+        """The most values that one row stores."""
+        return int(np.diff(self.starts).max(initial=0)) if self.sparse else self.n_features
+
+    @cached_property
+    def usual_values(self) -> Floats:
+        """Each dense column's median, which is its most common value if one fills half of it."""
+        sample = np.sort(sample_of(self.X, np.arange(self.n_rows)), axis=0)
+        return sample[len(sample) // 2]
+
+    @cached_property
+    def about_usual_values(self) -> "Points":
+        return sparse_about(self.X, self.usual_values)
 
     @cached_property
     def first_copy(self) -> Indices:
         """For each row, the first row that has the same features."""
         first = np.empty(self.n_rows, np.int64)
         table = np.zeros(2 << self.n_rows.bit_length(), np.int64)
-        keys = (self._fingerprints + 0.0).view(np.int64)  # adding 0 turns -0 into 0
+        keys = (self.fingerprints + 0.0).view(np.int64)  # adding 0 turns -0 into 0
         _find_first_copies(self.values, self.columns, self.starts, keys, table, first)
         return first
+
+
+@compiled
+def _store_differences(
+    X: DoubleMatrix, usual: Doubles, values: DoublesOut, columns: IntsOut, starts: LongsOut
+) -> None:
+    count = starts[0] = 0
+    for row in range(len(X)):
+        for k in range(len(usual)):  # Writing every entry, and keeping some, needs no branch.
+            put(values, count, X[row, k] - usual[k])
+            put(columns, count, k)
+            count += X[row, k] != usual[k]
+        starts[row + 1] = count
+
+
+def sparse_about(X: Floats, usual: Floats) -> Points:
+    """Return the dense X minus one row of usual values, as sparse rows."""
+    values, columns = workspace.empty((X.size + 1,)), workspace.empty((X.size + 1,), np.int32)
+    starts = np.empty(len(X) + 1, np.int64)
+    _store_differences(X, usual, values, columns, starts)
+    return Points(len(usual), values[: starts[-1]].copy(), columns[: starts[-1]].copy(), starts)

@@ -1,63 +1,78 @@
-"""What `tiles.sweep` does, for lines of a symmetric K that are already in memory."""
+"""Products and blocks from lines of K that are in memory: a precomputed kernel, or the cache.
+
+`lines[slots[row]]` is the line of K that belongs to a row.
+"""
 
 import numpy as np
 
-from qpsvm.base.arrays import Floats, Indices
-from qpsvm.kernels.tiles import copy_mirrored
-from qpsvm.machine.jit import Doubles, DoublesOut, Longs, RealMatrix, RealMatrixOut, compiled
-from qpsvm.machine.simd import element, square_side
-from qpsvm.machine.threads import map_shared
+from qpsvm.machine.jit import compiled_with
+from qpsvm.machine.signatures import DoubleMatrix, Doubles, DoublesOut, Longs, RealMatrixOut
+from qpsvm.machine.simd import element
+from qpsvm.machine.team import Team, claim
 
-_ENTRIES_PER_PART = 1 << 19
-_MOST_PARTS = 8
+READ_WORK = 0.25  # of one entry, which mostly comes from the last cache level or from memory
+_PIECE_ROWS = 1024  # Long runs let the CPU prefetch, and their sums still fit its first cache.
+_WIDEST_RUN = 6  # times the rows wanted. Up to here, reading a whole run beats picking from it.
+_PIECE_LINES = 16
 
 
-@compiled
-def _gather(
-    K: RealMatrix,
+@compiled_with(allocating=True, internal=True, reordering=True)
+def multiply_stored(
+    team: Team,
+    lines: DoubleMatrix,
+    slots: Longs,
     rows: Longs,
-    lines: Longs,
+    sources: Longs,
     coefficients: Doubles,
     sums: DoublesOut,
-    block: RealMatrixOut,
 ) -> None:
-    for j in range(len(lines)):
-        line = K[lines[j]]
-        if len(block):
-            for i in range(block.shape[1]):
-                block[j, i] = element(line, rows[i]) if i < len(rows) else 0
-        elif len(sums) == len(line):
-            for i in range(len(line)):
-                sums[i] += coefficients[j] * line[i]
-        else:
+    """A task that adds K[rows, sources] @ coefficients to `sums`. Rising rows are quickest."""
+    n_pieces, last = (len(rows) + _PIECE_ROWS - 1) // _PIECE_ROWS, len(sources) - 1
+    room = np.empty(_WIDEST_RUN * min(len(rows), _PIECE_ROWS))
+    while True:
+        piece = claim(team)
+        if piece >= n_pieces:
+            return
+        top, end = len(rows) * piece // n_pieces, len(rows) * (piece + 1) // n_pieces
+        wanted, out = rows[top:end], sums[top:end]
+        low = high = wanted[0]
+        for row in wanted:
+            low, high = min(low, row), max(high, row)
+        whole = high - low < _WIDEST_RUN * len(wanted)
+        run = room[: high - low + 1 if whole else len(wanted)]
+        for i in range(len(run)):
+            run[i] = 0
+        for j in range(0, len(sources), 4):  # Four lines at a time keep the memory busy.
+            a, b = lines[slots[sources[j]], low:], lines[slots[sources[min(j + 1, last)]], low:]
+            c = lines[slots[sources[min(j + 2, last)]], low:]
+            d = lines[slots[sources[min(j + 3, last)]], low:]
+            of_a, of_b = coefficients[j], coefficients[j + 1] if j + 1 <= last else 0.0
+            of_c = coefficients[j + 2] if j + 2 <= last else 0.0
+            of_d = coefficients[j + 3] if j + 3 <= last else 0.0
+            if whole:
+                for i in range(len(run)):
+                    run[i] += of_a * a[i] + of_b * b[i] + of_c * c[i] + of_d * d[i]
+            else:
+                for i in range(len(run)):
+                    k = np.uint64(wanted[i] - low)
+                    run[i] += of_a * a[k] + of_b * b[k] + of_c * c[k] + of_d * d[k]
+        for i in range(len(wanted)):
+            out[i] += element(run, wanted[i] - low if whole else i)
+
+
+@compiled_with(internal=True)
+def copy_stored(
+    team: Team, lines: DoubleMatrix, slots: Longs, rows: Longs, sources: Longs, block: RealMatrixOut
+) -> None:
+    """A task that writes K[sources, rows] into the block, and zeros into its padding."""
+    while True:
+        first = claim(team) * _PIECE_LINES
+        if first >= len(sources):
+            return
+        for j in range(first, min(first + _PIECE_LINES, len(sources))):
+            line, out = lines[slots[sources[j]]], block[j]
             for i in range(len(rows)):
-                sums[i] += coefficients[j] * element(line, rows[i])
-
-
-@compiled
-def mirror(K: RealMatrixOut, n_first: int) -> None:
-    """Complete the first lines, beyond their own square, from the lines after them."""
-    size, line = K.shape
-    n_lines, length = size - n_first, n_first - n_first % square_side(K)
-    n_lines -= n_lines % square_side(K)
-    copy_mirrored(K, 0, n_first, K[n_first:], line, n_lines, length)
-    for i in range(n_first if n_first < size else 0):
-        for j in range(n_first + n_lines * (i < length), line):
-            K[i, j] = K[j, i] if j < size else 0
-
-
-def gather(
-    K: Floats, rows: Indices, lines: Indices, coefficients: Floats, sums: Floats, block: Floats
-) -> None:
-    """Add coefficients @ K[lines, rows] to `sums` or, with no `sums`, copy it to `block`."""
-    # Reading whole lines is quicker than picking from them, unless few entries are wanted.
-    whole = len(sums) > K.shape[1] / 5
-    length = K.shape[1] if whole else len(sums)
-    parts = min(_MOST_PARTS, 1 + len(lines) * max(length, len(rows)) // _ENTRIES_PER_PART)
-
-    def gather_part(k: int) -> Floats:
-        part, out = slice(len(lines) * k // parts, len(lines) * (k + 1) // parts), np.zeros(length)
-        _gather(K, rows, lines[part], coefficients[part], out, block[part])
-        return out[rows] if whole else out
-
-    sums += sum(map_shared(gather_part, range(parts)))
+                out[i] = element(line, rows[i])
+            padding = out[len(rows) :]
+            for i in range(len(padding)):
+                padding[i] = 0

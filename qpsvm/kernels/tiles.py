@@ -1,74 +1,77 @@
-"""The one loop that evaluates a kernel: K(rows, sources), a tile at a time.
+"""The innermost loops of a kernel's evaluation.
 
-One wide vector's worth of rows is transposed into a panel, which stays in cache while the sources
-stream past. With p a tile of inner products (or of squared distances),
+A panel holds one wide vector's worth of rows, transposed, so that each lane is one row. A tile is
+the panel against a few dozen sources, one wide vector for each. With p a tile of inner products,
+or of squared distances,
 
-    u = scale p + offset[row] + offset[source],    K = u^degree, or 2^u for a degree of 0.
-
-K is then summed with the sources' coefficients, or stored. Where the first rows are the sources
-themselves, each entry is computed once and used twice. Every sum is made in one fixed order, so
-the result does not depend on the number of threads.
-
-Dense data is a flat C-ordered array with no `starts`; sparse data is CSR.
+    u = scale p + offset[row] + offset[source],    K = 2^u, u^degree or tanh(u).
 """
 
-from typing import Any
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from qpsvm.machine.exponential import exp2
-from qpsvm.machine.jit import (
-    DoubleMatrixOut,
-    Doubles,
-    DoublesOut,
-    Ints,
-    IntsOut,
-    Longs,
-    LongsOut,
-    RealMatrixOut,
-    Reals,
-    RealsOut,
-    compiled,
-    subroutine,
-)
-from qpsvm.machine.shorts import pair_muladd, pair_sums
+from qpsvm.machine.jit import compiled_with, subroutine
+from qpsvm.machine.signatures import Ints, Longs, RealMatrixOut, Reals, RealsOut, record
 from qpsvm.machine.simd import (
-    aligned_start,
-    claim,
     element,
     lanes,
     load,
+    maximum,
     muladd,
     put,
     splat,
     square_side,
     store,
-    total,
     wide_lanes,
     wide_load,
     wide_splat,
 )
 from qpsvm.machine.transpose import copy_transposed
 
-PRODUCTS, DISTANCES, PAIRED_PRODUCTS = range(3)  # In the last, each value is two 16-bit features.
-TILE_SOURCES = 48
-SPARE_LINES = TILE_SOURCES + 4  # the wide vectors of workspace that are needed beside the panel
-_SLAB_FEATURES = 256  # so much of a narrow strip stays near the first-level cache
+EXPONENTIAL, POWER, TANH = range(3)
+_SLAB_FEATURES = 256  # So much of a narrow strip stays near the first-level cache.
 _CONSECUTIVE = np.arange(16)
+_TWO_OVER_LN2 = 2 / math.log(2)
 
 
-@subroutine
-def _pack_dense(panel: Any, values: Any, n_features: int, rows: Any) -> None:
-    """Lay the rows out as narrow strips, one after another."""
+@record
+class Formula(NamedTuple):
+    """How K follows from two rows."""
+
+    function: int  # EXPONENTIAL, POWER or TANH
+    degree: int
+    scale: float
+    by_distance: bool  # p is a squared distance, not an inner product
+    sparse: bool
+    n_features: int
+    entry_work: float  # of one float64 entry; a float32 entry takes half
+
+
+@record
+class Rows(NamedTuple):
+    """Rows in one precision. Dense rows are a flat C-ordered array, and sparse rows are CSR."""
+
+    values: Reals
+    columns: Ints
+    starts: Longs
+    offsets: Reals
+    longest: int  # the most values that one row stores
+
+
+@compiled_with(internal=True)
+def pack_dense(panel: RealsOut, values: Reals, n_features: int, rows: Longs) -> None:
+    """Lay the rows out as narrow strips, one after another. Lanes without a row are zero."""
     width, side = lanes(panel), square_side(panel)
-    for k in range(n_features if len(rows) < wide_lanes(panel) else 0):
-        store(panel, k * wide_lanes(panel), wide_splat(panel, 0))
+    if len(rows) < wide_lanes(panel):
+        for k in range(n_features):
+            store(panel, k * wide_lanes(panel), wide_splat(panel, 0))
     for first in range(0, len(rows), side):
-        place, group = (
-            first // width * width * n_features + first % width,
-            rows[first : first + side],
-        )
-        in_squares = (n_features - n_features % side) * (len(group) == side)
+        place = first // width * width * n_features + first % width
+        group = rows[first : first + side]
+        in_squares = n_features - n_features % side if len(group) == side else 0
         for k in range(0, in_squares, side):
             copy_transposed(panel, place + k * width, width, values, k, n_features, group)
         for lane in range(len(group)):
@@ -76,21 +79,22 @@ def _pack_dense(panel: Any, values: Any, n_features: int, rows: Any) -> None:
                 put(panel, place + k * width + lane, element(values, group[lane] * n_features + k))
 
 
-@subroutine
-def copy_mirrored(
-    block: Any, top: int, left: int, source: Any, stride: int, n_lines: int, length: int
-) -> None:
-    """Write the source's lines as columns of the block. Both sizes must be whole squares."""
-    side, line = square_side(block), block.shape[1]
-    for j in range(0, n_lines, side):
-        for i in range(0, length, side):
+@compiled_with(internal=True)
+def store_transposed(block: RealMatrixOut, top: int, left: int, tile: Reals, count: int) -> None:
+    """Write the tile's first vectors as columns of the block. `count` must be whole squares."""
+    side, width, line = square_side(block), wide_lanes(block), block.shape[1]
+    for j in range(0, count, side):
+        for i in range(0, width, side):
             at = (top + i) * line + left + j
-            copy_transposed(block, at, line, source, j * stride + i, stride, _CONSECUTIVE)
+            copy_transposed(block, at, line, tile, j * width + i, width, _CONSECUTIVE)
 
 
 @subroutine
-def pack_sparse(panel: Any, slots: Any, values: Any, columns: Any, starts: Any, rows: Any) -> None:
-    """Give a line of the panel to each column that these rows use. Line 0 stays zero."""
+def pack_sparse(panel: Any, slots: Any, values: Any, columns: Any, starts: Any, rows: Any) -> int:
+    """Give a line of the panel to each column that these rows use, and return the count of lines.
+
+    `slots` holds where each column's line begins. Unused columns share line 0, which stays zero.
+    """
     used = 0
     store(panel, 0, wide_splat(panel, 0))
     for lane in range(len(rows)):
@@ -101,6 +105,7 @@ def pack_sparse(panel: Any, slots: Any, values: Any, columns: Any, starts: Any, 
                 put(slots, column, used)
                 store(panel, used, wide_splat(panel, 0))
             put(panel, element(slots, column) + lane, element(values, entry))
+    return used // wide_lanes(panel) + 1
 
 
 @subroutine
@@ -110,11 +115,11 @@ def release_slots(slots: Any, columns: Any, starts: Any, rows: Any) -> None:
             slots[element(columns, entry)] = 0
 
 
-@subroutine
-def _dense_tile(
-    tile: Any, panel: Any, values: Any, n_features: int, sources: Any, form: int
+@compiled_with(internal=True)
+def dense_tile(
+    tile: RealsOut, panel: Reals, values: Reals, n_features: int, sources: Longs, by_distance: bool
 ) -> None:
-    """One narrow strip against six sources at once."""
+    """One narrow strip against six sources at once, written out so the sums stay in registers."""
     width, line, last = lanes(panel), wide_lanes(panel), len(sources) - 1
     for first in range(0, n_features, _SLAB_FEATURES):
         stop = min(first + _SLAB_FEATURES, n_features)
@@ -130,7 +135,7 @@ def _dense_tile(
                 sum0, sum1 = load(tile, j * line), load(tile, (j + 1) * line)
                 sum2, sum3 = load(tile, (j + 2) * line), load(tile, (j + 3) * line)
                 sum4, sum5 = load(tile, (j + 4) * line), load(tile, (j + 5) * line)
-            if form == DISTANCES:
+            if by_distance:
                 for k in range(first, stop):
                     x = load(panel, k * width)
                     step = x - element(values, at0 + k)
@@ -145,15 +150,6 @@ def _dense_tile(
                     sum4 = muladd(step, step, sum4)
                     step = x - element(values, at5 + k)
                     sum5 = muladd(step, step, sum5)
-            elif form == PAIRED_PRODUCTS:
-                for k in range(first, stop):
-                    x = load(panel, k * width)
-                    sum0 = pair_muladd(x, element(values, at0 + k), sum0)
-                    sum1 = pair_muladd(x, element(values, at1 + k), sum1)
-                    sum2 = pair_muladd(x, element(values, at2 + k), sum2)
-                    sum3 = pair_muladd(x, element(values, at3 + k), sum3)
-                    sum4 = pair_muladd(x, element(values, at4 + k), sum4)
-                    sum5 = pair_muladd(x, element(values, at5 + k), sum5)
             else:
                 for k in range(first, stop):
                     x = load(panel, k * width)
@@ -169,12 +165,10 @@ def _dense_tile(
             store(tile, (j + 3) * line, sum3)
             store(tile, (j + 4) * line, sum4)
             store(tile, (j + 5) * line, sum5)
-    for j in range(len(sources) * (form == PAIRED_PRODUCTS)):
-        store(tile, j * line, pair_sums(load(tile, j * line)))
 
 
 @subroutine
-def _sparse_tile(
+def sparse_tile(
     tile: Any, panel: Any, slots: Any, values: Any, columns: Any, starts: Any, sources: Any
 ) -> None:
     for j in range(len(sources)):
@@ -185,104 +179,21 @@ def _sparse_tile(
         store(tile, j * wide_lanes(panel), product)
 
 
-@subroutine
-def _apply_kernel(
-    tile: Any, scale: float, degree: int, row_offsets: Any, offsets: Any, sources: Any
+@compiled_with(internal=True)
+def apply_kernel(
+    tile: RealsOut, formula: Formula, lane_offsets: Reals, offsets: Reals, sources: Longs
 ) -> None:
+    """Turn a tile of inner products or squared distances into K."""
     width = wide_lanes(tile)
     for j in range(len(sources)):
-        both = wide_load(row_offsets, 0) + element(offsets, element(sources, j))
-        value = base = muladd(wide_load(tile, j * width), scale, both)
-        if degree == 0:
-            store(tile, j * width, exp2(value))
-            continue
-        for _ in range(degree - 1):
-            value = value * base
+        both = wide_load(lane_offsets, 0) + element(offsets, element(sources, j))
+        value = u = muladd(wide_load(tile, j * width), formula.scale, both)
+        if formula.function == EXPONENTIAL:
+            value = exp2(u)
+        elif formula.function == POWER:
+            for _ in range(formula.degree - 1):
+                value = value * u
+        else:  # tanh(u) = (e^2u - 1) / (e^2u + 1), which is 1 to the last digit beyond u = 20.
+            growth = exp2((0 - maximum(0 - u, -20)) * _TWO_OVER_LN2)
+            value = (growth - 1) / (growth + 1)
         store(tile, j * width, value)
-
-
-@compiled
-def sweep(
-    scale: float,
-    degree: int,
-    form: int,
-    n_features: int,
-    row_values: Reals,
-    row_columns: Ints,
-    row_starts: Longs,
-    row_offsets: Reals,
-    rows: Longs,
-    values: Reals,
-    columns: Ints,
-    starts: Longs,
-    offsets: Reals,
-    sources: Longs,
-    coefficients: Doubles,
-    sums: DoublesOut,
-    block: RealMatrixOut,
-    mirrored: int,
-    mirror_sums: DoubleMatrixOut,
-    tops: Longs,
-    next_group: LongsOut,
-    workspace: RealsOut,
-    slots: IntsOut,
-) -> None:
-    """Add K(rows, sources) @ coefficients to `sums` or, with no `sums`, fill `block` with K.T.
-
-    Only the panels that begin at `tops` are done, in as many groups as `mirror_sums` has lines.
-    The first `mirrored` rows are the first sources; their mirror images' sums go to those lines.
-    """
-    width, sparse = wide_lanes(values), len(starts) > 0
-    lane_offsets = workspace[aligned_start(workspace) :]
-    lane_sums, tile = lane_offsets[width:], lane_offsets[2 * width :]
-    panel, group, turn = tile[TILE_SOURCES * width :], 0, len(tops)
-    while True:
-        turn += len(mirror_sums)
-        if turn >= len(tops):
-            turn = group = claim(next_group)
-            if group >= min(len(mirror_sums), len(tops)):
-                return
-        top = tops[turn]
-        held, in_mirror = rows[top : top + width], top < mirrored
-        if sparse:
-            pack_sparse(panel, slots, row_values, row_columns, row_starts, held)
-        else:
-            _pack_dense(panel, row_values, n_features, held)
-        for lane in range(width):
-            lane_offsets[lane] = row_offsets[held[lane]] if lane < len(held) else 0
-            lane_sums[lane] = coefficients[top + lane] if in_mirror and len(sums) else 0
-        result, first = wide_splat(values, 0), 0
-        while first < len(sources):
-            stop = min(
-                first + TILE_SOURCES,
-                top + width if in_mirror and first < mirrored else len(sources),
-            )
-            passing, n_mirrored = sources[first:stop], (min(stop, top) - first) * in_mirror
-            if sparse:
-                _sparse_tile(tile, panel, slots, values, columns, starts, passing)
-            for lane in range(0, width * (not sparse), lanes(values)):
-                # A strip that holds no row is zero, and its first feature is enough.
-                used = n_features if lane < len(held) else 1
-                _dense_tile(tile[lane:], panel[lane * n_features :], values, used, passing, form)
-            _apply_kernel(tile, scale, degree, lane_offsets, offsets, passing)
-            if len(sums):
-                partial = wide_splat(values, 0)
-                for j in range(len(passing)):
-                    partial = muladd(
-                        wide_load(tile, j * width), element(coefficients, first + j), partial
-                    )
-                result = result + partial
-                for j in range(n_mirrored):
-                    mirror_sums[group, first + j] += total(
-                        wide_load(tile, j * width) * wide_load(lane_sums, 0)
-                    )
-            else:
-                for j in range(len(passing)):
-                    store(block, (first + j) * block.shape[1] + top, wide_load(tile, j * width))
-                copy_mirrored(block, top, first, tile, width, n_mirrored, width)
-            first = mirrored if in_mirror and stop == top + width else stop
-        store(lane_sums, 0, result)
-        for lane in range(len(held) if len(sums) else 0):
-            sums[top + lane] += lane_sums[lane]
-        if sparse:
-            release_slots(slots, row_columns, row_starts, held)

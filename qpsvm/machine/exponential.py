@@ -24,7 +24,7 @@ def _exp2_coefficients(degree: int) -> list[float]:
 
 @intrinsic
 def exp2(typing: Any, vector: Any) -> Any:
-    """2^x for x up to about 0, to a rounding or two, and exact for a whole number in float64.
+    """2^x for x up to 60, to a rounding or two, and exact for a whole number in float64.
 
     Results stop at 2^-500 (2^-60 in float32), so that no product with them is subnormal and slow.
     """

@@ -26,7 +26,8 @@ from qpsvm.machine.vector import (
     larger,
 )
 
-TAG_LIMIT = 1 << 14  # `tagged` holds indices below this.
+# `tagged` holds indices below this. It leaves a float32 ten bits, enough to rank candidates.
+TAG_LIMIT = 1 << 14
 
 
 def _define_binary(operation: Any, emit: Callable[..., Any]) -> None:
@@ -54,7 +55,7 @@ _define_binary(operator.truediv, ir.IRBuilder.fdiv)
 _define_binary(maximum, larger)
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+def address_of(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     """Point at element `values[1]` of the array `values[0]`."""
     data = context.make_array(signature.args[0])(context, builder, values[0]).data
     return builder.gep(data, [context.cast(builder, values[1], signature.args[1], types.intp)])
@@ -82,7 +83,7 @@ def _makers(size: int) -> tuple[Any, Any, Any]:
         vector = Vector(array.dtype, size)
 
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            address = _address(context, builder, signature, values)
+            address = address_of(context, builder, signature, values)
             return builder.load(builder.bitcast(address, vector.floats.as_pointer()), align=4)
 
         return vector(array, offset), emit
@@ -90,6 +91,7 @@ def _makers(size: int) -> tuple[Any, Any, Any]:
     return lanes, splat, load
 
 
+# A narrow vector is the most that lets six sums stay in registers; a wide one hides latency.
 lanes, splat, load = _makers(NARROW_BYTES)
 wide_lanes, wide_splat, wide_load = _makers(WIDE_BYTES)
 square_side = _makers(REGISTER_BYTES)[0]
@@ -100,7 +102,7 @@ def element(typing: Any, array: Any, offset: Any) -> Any:
     """One element, without the test for a negative index that `array[offset]` makes."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, signature, values))
+        return builder.load(address_of(context, builder, signature, values))
 
     return array.dtype(array, offset), emit
 
@@ -111,7 +113,7 @@ def put(typing: Any, array: Any, offset: Any, scalar: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         value = context.cast(builder, values[2], scalar, array.dtype)
-        builder.store(value, _address(context, builder, signature, values))
+        builder.store(value, address_of(context, builder, signature, values))
 
     return types.void(array, offset, scalar), emit
 
@@ -119,7 +121,7 @@ def put(typing: Any, array: Any, offset: Any, scalar: Any) -> Any:
 @intrinsic
 def store(typing: Any, array: Any, offset: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        address = _address(context, builder, signature, values)
+        address = address_of(context, builder, signature, values)
         builder.store(values[2], builder.bitcast(address, vector.floats.as_pointer()), align=4)
 
     return types.void(array, offset, vector), emit
@@ -198,17 +200,6 @@ def tag_of(typing: Any, scalar: Any) -> Any:
         return builder.zext(builder.and_(bits, bits.type(TAG_LIMIT - 1)), ir.IntType(64))
 
     return types.int64(scalar), emit
-
-
-@intrinsic
-def claim(typing: Any, counter: Any) -> Any:
-    """Add one to `counter[0]` atomically, and return what it held."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        data = context.make_array(counter)(context, builder, values[0]).data
-        return builder.atomic_rmw("add", data, ir.IntType(64)(1), "monotonic")
-
-    return types.int64(counter), emit
 
 
 @intrinsic

@@ -5,58 +5,71 @@ they spin badly when another process shares the cores. A plain pool has none of 
 """
 
 import os
-import threading
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from contextvars import copy_context
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextvars import ContextVar, copy_context
 from functools import cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
-import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that `_blas_libraries` finds it)
-from threadpoolctl import ThreadpoolController
-
+from qpsvm.machine.blas import serial_blas
 from qpsvm.machine.settings import settings
+
+__all__ = ["free_threads", "map_shared", "pool", "raise_if_cancelled", "serial_blas", "share"]
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+# Within shared work: the errors that its threads have raised so far.
+_errors: ContextVar[list[BaseException] | None] = ContextVar("errors", default=None)
+
 
 @cache
 def _pool(process: int, helpers: int) -> ThreadPoolExecutor:
-    """Keyed by process, because a forked child inherits a pool but not its threads."""
     return ThreadPoolExecutor(helpers, thread_name_prefix="qpsvm")
 
 
-_sharing = threading.local()
+def pool() -> ThreadPoolExecutor:
+    """The helper threads. A forked child gets new ones, since it inherits only the pool."""
+    return _pool(os.getpid(), max(1, settings().threads - 1))
 
 
-def _alone(work: Callable[[], object]) -> None:
-    _sharing.busy = True
-    try:
-        work()
-    finally:
-        _sharing.busy = False
+def free_threads() -> int:
+    """How many threads the caller may use. Within shared work the others are already busy."""
+    return int(settings().threads) if _errors.get() is None else 1
+
+
+def raise_if_cancelled() -> None:
+    """End this thread's part of shared work if another thread has failed or heard Ctrl-C."""
+    if _errors.get():
+        raise CancelledError
 
 
 def share(work: Callable[[], object], most_threads: int) -> None:
-    """Run `work` here and on idle helpers. Each call must claim pieces until none is left.
-
-    Work that is itself a piece of shared work stays on its thread, since the others are busy.
-    """
-    threads = settings().threads
-    helpers = min(threads, most_threads) - 1
-    if helpers < 1 or getattr(_sharing, "busy", False):
+    """Run `work` here and on idle helpers. Each call must claim pieces until none is left."""
+    n_helpers = min(free_threads(), most_threads) - 1
+    if n_helpers < 1:
         work()
         return
-    pool = _pool(os.getpid(), threads - 1)
-    # The context carries NumPy's error state.
-    futures = [pool.submit(copy_context().run, _alone, work) for _ in range(helpers)]
-    _alone(work)
-    for future in futures:
-        if not future.cancel():
-            future.result()
+    errors: list[BaseException] = []
+
+    def take_part() -> None:
+        _errors.set(errors)
+        try:
+            work()
+        except BaseException as error:
+            errors.append(error)
+
+    try:
+        # The context carries NumPy's error state too.
+        futures = [pool().submit(copy_context().run, take_part) for _ in range(n_helpers)]
+        copy_context().run(take_part)
+        for future in futures:
+            if not future.cancel():
+                future.result()
+    except BaseException as error:  # Ctrl-C, while this thread was waiting for the helpers.
+        errors.append(error)
+    if errors:
+        raise errors[0]
 
 
 def map_shared(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
@@ -65,51 +78,9 @@ def map_shared(function: Callable[[Item], Result], items: Sequence[Item]) -> lis
     unclaimed = iter(range(len(items)))
 
     def work() -> None:
-        try:
-            for index in unclaimed:
-                results[index] = function(items[index])
-        finally:
-            deque(unclaimed, maxlen=0)  # After an error or Ctrl-C, no thread starts another item.
+        for index in unclaimed:
+            raise_if_cancelled()
+            results[index] = function(items[index])
 
     share(work, len(items))
     return [results[index] for index in range(len(items))]
-
-
-@cache
-def _blas_libraries() -> list[Any]:
-    return ThreadpoolController().select(user_api="blas").lib_controllers
-
-
-class _SerialBlas:
-    """Counts its users, so that overlapping solves restore the caller's setting exactly once."""
-
-    def __init__(self) -> None:
-        self.lock = threading.Lock()
-        self.users = 0
-        self.before: list[tuple[Any, int]] = []
-
-    @contextmanager
-    def __call__(self) -> Iterator[None]:
-        with self.lock:
-            if not self.users:
-                self.before = [(blas, blas.get_num_threads()) for blas in _blas_libraries()]
-                for blas, _ in self.before:
-                    blas.set_num_threads(1)
-            self.users += 1
-        try:
-            yield
-        finally:
-            with self.lock:
-                self.users -= 1
-                if not self.users:
-                    for blas, threads in self.before:
-                        blas.set_num_threads(threads)
-
-    def renew_lock(self) -> None:
-        self.lock = threading.Lock()
-
-
-# BLAS threads spin after each call and would take the cores from ours.
-serial_blas = _SerialBlas()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=serial_blas.renew_lock)

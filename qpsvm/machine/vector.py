@@ -12,12 +12,11 @@ from numba import config, types
 from numba.core import cgutils
 from numba.extending import models, register_model
 
-_FEATURES = config.CPU_FEATURES
-if _FEATURES is None:
-    _FEATURES = binding.get_host_cpu_features().flatten()
+CPU_FEATURES = config.CPU_FEATURES
+if CPU_FEATURES is None:
+    CPU_FEATURES = binding.get_host_cpu_features().flatten()
 
-QUICK_PAIRS = "+avx2" in _FEATURES  # whether `pair_muladd` is as quick as `muladd`
-REGISTER_BYTES = 64 if "+avx512f" in _FEATURES else 32
+REGISTER_BYTES = 64 if "+avx512f" in CPU_FEATURES else 32
 NARROW_BYTES = 256 if REGISTER_BYTES == 64 else 64  # six, and their operands, fill the registers
 WIDE_BYTES = 256  # enough registers in flight to hide the latency of a chain of operations
 

@@ -1,22 +1,79 @@
-"""Working arrays. Their first touch faults page by page, which can be a quarter of a solve."""
+"""Large working arrays, in memory that qpsvm owns and reuses.
 
+The first touch of fresh memory faults page by page, which can take a quarter of a solve. So an
+array's memory returns to a small pool when the last view of it is gone.
+"""
+
+import math
+import mmap
+import weakref
+from collections import deque
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
-
-from qpsvm.base.arrays import Floats
+from numpy.typing import NDArray
 
 _CACHE_LINE, _HUGE_PAGE = 64, 2 << 20
+_LEAST_POOLED = 128 << 10  # bytes; the C library reuses smaller arrays by itself
+_MOST_KEPT = 128 << 20  # bytes of the pool that may stay resident between solves
+_MOST_BUFFERS = 16  # more than one solve uses at a time
+_CAN_TRIM = hasattr(mmap, "MADV_DONTNEED")
 
-# glibc returns freed arrays to the system until it has once seen a larger one freed (see
-# M_MMAP_THRESHOLD in mallopt(3)). This one, never touched, is near the largest that it heeds.
-np.empty(31 << 20, np.uint8)
+# A deque's appends and pops are atomic, so threads and finalisers need no lock.
+_idle: deque[mmap.mmap] = deque(maxlen=_MOST_BUFFERS)
 
 
-def aligned_empty(count: int, dtype: Any) -> Floats:
-    """An array that starts on a cache line or, if it is large, on a huge page."""
-    size = count * np.dtype(dtype).itemsize
-    boundary = _HUGE_PAGE if size > _HUGE_PAGE else _CACHE_LINE
-    room = np.empty(size + boundary, np.uint8)
-    start = -room.ctypes.data % boundary
-    return room[start : start + size].view(dtype)
+def empty(shape: tuple[int, ...], dtype: Any = np.float64) -> NDArray[Any]:
+    """Return an array that starts on a cache line. Pages that are never touched cost nothing."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    if size < _LEAST_POOLED:
+        room, boundary = np.empty(size + _CACHE_LINE, np.uint8), _CACHE_LINE
+    else:
+        buffer = _borrow(size + _HUGE_PAGE)
+        room, boundary = np.frombuffer(buffer, np.uint8), _HUGE_PAGE
+        weakref.finalize(room, _give_back, buffer).atexit = False
+    start = -room.__array_interface__["data"][0] % boundary
+    return room[start : start + size].view(dtype).reshape(shape)
+
+
+def release_memory() -> None:
+    """Return to the system the working memory that qpsvm keeps for the next solve.
+
+    It is 128 MB at most. Calling this is always safe, and makes the next solve a little slower.
+
+    Examples
+    --------
+    >>> import qpsvm
+    >>> qpsvm.release_memory()
+    """
+    _idle.clear()
+
+
+def _borrow(size: int) -> mmap.mmap:
+    for buffer in sorted(_idle.copy(), key=len):
+        if size <= len(buffer) <= 2 * size:
+            with suppress(ValueError):  # Another thread has taken it.
+                _idle.remove(buffer)
+                return buffer
+    try:
+        buffer = mmap.mmap(-1, size, access=mmap.ACCESS_COPY)  # private, so a fork has its own
+    except OSError as error:
+        raise MemoryError(f"Cannot reserve {size / 1e6:,.0f} MB of working memory.") from error
+    with suppress(AttributeError, OSError):  # Only some Linux kernels have huge pages.
+        buffer.madvise(mmap.MADV_HUGEPAGE)
+    return buffer
+
+
+def _resident_size(buffer: mmap.mmap) -> int:
+    """The most of an idle buffer that is resident. Half the pool's size leaves room for others."""
+    return min(len(buffer), _MOST_KEPT // 2) if _CAN_TRIM else len(buffer)
+
+
+def _give_back(buffer: mmap.mmap) -> None:
+    if _resident_size(buffer) < len(buffer):
+        buffer.madvise(mmap.MADV_DONTNEED, _resident_size(buffer))
+    _idle.append(buffer)
+    with suppress(IndexError):  # Another thread has emptied the pool.
+        while sum(map(_resident_size, _idle.copy())) > _MOST_KEPT:
+            _idle.popleft()

@@ -17,9 +17,9 @@ from qpsvm.kernels import Kernel, Precomputed
 from qpsvm.models.libsvm_layout import coefficients_by_function
 from qpsvm.solving.verification import verify
 from qpsvm.svm.certificate import SVMCertificate
-from qpsvm.svm.classification import Problem as SVMProblem
 from qpsvm.svm.decision import DecisionRule
 from qpsvm.svm.one_vs_one import class_pairs
+from qpsvm.svm.problem import SVMProblem
 
 _PAIRS_NAMED = 10
 # A solver's default tolerance leaves a gap below this, and a wrong problem seldom does.

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from qpsvm.machine.jit import Ints, LongsOut, compiled
+from qpsvm.machine.jit import compiled
+from qpsvm.machine.signatures import Ints, LongsOut
 from qpsvm.qp.problem import QP
 
 _LONG_ROW = 3  # times the square root of the matrix's order

@@ -15,8 +15,8 @@ from qpsvm.data import Prepared
 from qpsvm.report.statistics import far_off_level, rounded
 from qpsvm.runner.run import Grade, Run, Solve, Step
 from qpsvm.svm.certificate import SVMCertificate
-from qpsvm.svm.classification import Problem as SVMProblem
 from qpsvm.svm.decision import DecisionRule
+from qpsvm.svm.problem import SVMProblem
 
 _PHASES = "build", "solve", "polish", "verify"
 

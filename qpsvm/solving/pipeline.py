@@ -4,6 +4,7 @@ import math
 import time
 import warnings
 from collections.abc import Callable, Mapping
+from concurrent.futures import CancelledError
 from dataclasses import replace
 from typing import Any
 
@@ -17,10 +18,11 @@ from qpsvm.base.inputs import as_positive, as_tolerance
 from qpsvm.certificate.status import Status
 from qpsvm.machine.threads import serial_blas
 from qpsvm.qp.problem import QP
+from qpsvm.solving.degeneracy import advice_on_nu
 from qpsvm.solving.solution import Progress, Solution, Timings
 from qpsvm.solving.svm_steps import SVMSteps
-from qpsvm.svm.classification import Problem as SVMProblem
-from qpsvm.svm.polishing import no_worse
+from qpsvm.svm.problem import SVMProblem
+from qpsvm.svm.verification import no_worse
 
 _WHY_NOT_OPTIMAL = {
     Status.TIME_LIMIT: "The time limit was reached. Allow more time, or go on from this answer "
@@ -108,7 +110,7 @@ def attempt(
 
 
 def warn_unless_optimal(solution: Solution) -> None:
-    if solution.status is not Status.OPTIMAL:
+    if solution.status is not Status.OPTIMAL or solution.message:
         message = f"{solution.backend} ended with the status {solution.status}. {solution.message}"
         warnings.warn(message, NotOptimalWarning, stacklevel=3)
 
@@ -135,7 +137,6 @@ class Run:
         tol: float,
         time_limit: float | None,
         callback: Callable[[Progress], object] | None = None,
-        change: Any = None,
         presolve: bool = True,
     ) -> None:
         self.problem = problem = as_problem(problem)
@@ -158,7 +159,7 @@ class Run:
             self._start_clock(allowed)
         else:
             self._start_clock(allowed)
-            self.steps = SVMSteps(problem, self.backend.capabilities, presolve, change)
+            self.steps = SVMSteps(problem, self.backend.capabilities, presolve)
             self._lap("build")
 
     def _start_clock(self, allowed: float) -> None:
@@ -175,10 +176,9 @@ class Run:
         self,
         start: Any = None,
         options: Mapping[str, Any] | None = None,
-        earlier: Answer | None = None,
         aim: float | None = None,
     ) -> Answer:
-        """Return the backend's answer, checked. `earlier` is its answer at a somewhat smaller C."""
+        """Return the backend's answer, checked."""
         if options is not None and not isinstance(options, Mapping):
             raise InputError(f"`options` must be a dict of names and values, not {options!r}.")
         start = None if start is None else self.steps.start(start)
@@ -195,14 +195,13 @@ class Run:
             options or {},
             bool(has_optimum),
         )
-        solver = (earlier and earlier.resume) or self.backend.solve
-        return self._guarded(lambda: solver(self.steps.given, self.request))
+        return self._guarded(lambda: self.backend.solve(self.steps.given, self.request))
 
     def _guarded(self, call: Callable[[], Answer | None]) -> Answer:
         """Call the backend. Whatever it returns or raises becomes an answer that can be judged."""
         try:
             answer = call()
-        except (InputError, KeyboardInterrupt, SystemExit):
+        except (InputError, KeyboardInterrupt, SystemExit, CancelledError):
             raise
         except BaseException as error:  # A panic in a Rust library is no Exception.
             self.error = type(error).__name__
@@ -323,7 +322,10 @@ class Run:
         if answer.stopped is Status.FAILED:
             return Status.FAILED, f"The solver reported: {answer.solver_status}"
         if certificate.ok:
-            return Status.OPTIMAL, ""
+            degenerate = getattr(certificate, "degenerate", False)
+            return Status.OPTIMAL, advice_on_nu(
+                self.problem, self.request.deadline
+            ) if degenerate else ""
         status = answer.stopped or Status.INACCURATE
         failed = ", ".join(condition.name for condition in certificate.failures)
         message = f"{_WHY_NOT_OPTIMAL[status]} The gap is {certificate.gap:.1e}; failed: {failed}."

@@ -9,75 +9,55 @@ from qpsvm.backends import Answer, Capabilities, Request
 from qpsvm.base.arrays import Floats
 from qpsvm.base.inputs import as_vector
 from qpsvm.certificate.status import Status
-from qpsvm.dual.feasibility import feasible_alpha
-from qpsvm.kernels import Precomputed
-from qpsvm.kernels.gram import Gram
+from qpsvm.dual.feasibility import feasible_beta
 from qpsvm.machine.threads import serial_blas
 from qpsvm.solving.steps import NEAR
 from qpsvm.svm.certificate import SVMCertificate
-from qpsvm.svm.classification import Problem as SVMProblem
-from qpsvm.svm.polishing import polished
-from qpsvm.svm.presolve import Reformulation as Presolve
+from qpsvm.svm.presolve import Presolve
+from qpsvm.svm.problem import SVMProblem
 from qpsvm.svm.separability import QUICK_RANK, overlap_weights
-from qpsvm.svm.verification import certify
+from qpsvm.svm.verification import certify, polished
 from qpsvm.svm.witness import Witness, verify_witness
 
 
-class AsStated:
-    """Takes the place of `Presolve`, and changes nothing but that it drops rows of weight zero."""
+class Unchanged:
+    """Takes the place of `Presolve` for a backend that does its own."""
 
-    def __init__(self, original: SVMProblem) -> None:
-        self._used = original.sample_weight > 0
-        problem = original if self._used.all() else _with_rows(original, self._used)
-        if problem.linear and problem.gram.origin.any():
-            # A backend may read X or K, so the two must have the same origin.
-            problem = problem.derived(gram=Gram(problem.X, problem.kernel, centre=False))
+    centred = True
+
+    def __init__(self, problem: SVMProblem) -> None:
         self.problem = problem
 
     def inner_alpha(self, alpha: Floats) -> Floats:
-        return alpha[self._used]
+        return alpha
 
     def outer_alpha(self, alpha: Floats) -> Floats:
-        outer = np.zeros(len(self._used))
-        outer[self._used] = alpha
-        return outer
+        return alpha
 
     def outer_w(self, w: Floats | None) -> Floats | None:
         return w
 
 
-def _with_rows(problem: SVMProblem, used: Any) -> SVMProblem:
-    X = problem.X[used]
-    if isinstance(problem.kernel, Precomputed):
-        X = X[:, used]
-    weights = problem.sample_weight[used]
-    return SVMProblem(X, problem.y[used], problem.C, problem.kernel, weights)
-
-
 class SVMSteps:
-    """See `Steps`. `change` is a presolve that has already been made."""
+    """See `Steps`."""
 
-    def __init__(
-        self,
-        problem: SVMProblem,
-        capabilities: Capabilities,
-        presolve: bool,
-        change: Presolve | None = None,
-    ) -> None:
+    def __init__(self, problem: SVMProblem, capabilities: Capabilities, presolve: bool) -> None:
         self.problem, self.capabilities, self.presolve = problem, capabilities, presolve
-        self.change: Any = change
-        if change is None and presolve:
-            self.change = Presolve(problem, capabilities.merge_duplicates)
-        elif change is None:
-            self.change = AsStated(problem)
+        self.change: Presolve | Unchanged
+        if capabilities.presolves:
+            self.change = Unchanged(problem)
+        else:  # Without presolve, nothing is changed but that rows of weight zero are dropped.
+            merging = presolve and capabilities.merge_duplicates
+            self.change = Presolve(problem, merging, rescale=presolve, centre=presolve)
         self.given = self.change.problem
         self.witness: Witness | None = None
-        self.scores: Floats | None = None  # K @ beta for the next answer, if the caller has it
 
     def start(self, start: Any) -> Floats:
         problem = self.problem
-        alpha = as_vector(start, "start", problem.n_rows)
-        return self.change.inner_alpha(feasible_alpha(alpha, problem.y, problem.bounds))
+        beta = problem.beta_of(as_vector(start, "start", problem.n_rows))
+        return self.change.inner_alpha(
+            problem.alpha_of(feasible_beta(problem.dual.variables, beta))
+        )
 
     def screen(self, request: Request) -> bool | None:
         if not self.problem.hard_margin:
@@ -104,8 +84,7 @@ class SVMSteps:
 
     def certify(self, answer: Answer, tol: float) -> SVMCertificate:
         alpha, w = self.change.outer_alpha(answer.alpha), self.change.outer_w(answer.w)
-        scores, self.scores = self.scores, None
-        return certify(self.problem, alpha, answer.b, w, tol, self.presolve, scores)
+        return certify(self.problem, alpha, answer.b, w, tol, self.change.centred, answer.gram)
 
     def polish(
         self, answer: Answer, certificate: SVMCertificate, request: Request
@@ -138,7 +117,7 @@ class SVMSteps:
 
     def _seek_witness(self, most_rank: int | None, request: Request) -> None:
         # The search needs centred rows, whatever the backend sees.
-        change = self.change if self.presolve else Presolve(self.problem, False)
+        change = Presolve(self.problem, merge_duplicates=True)
         weights = overlap_weights(change.problem, most_rank, request.expired)
         if weights is not None:
             self._try_witness(change.outer_alpha(weights))

@@ -11,8 +11,14 @@ from qpsvm.base.arrays import Floats, Indices
 from qpsvm.base.lazy import cached_property
 from qpsvm.certificate.categories import Category
 from qpsvm.certificate.conditions import Certificate, largest_rows
-from qpsvm.dual.feasibility import alpha_scale, best_intercepts, on_bounds
+from qpsvm.dual.examination import Findings
+from qpsvm.dual.feasibility import alpha_scale, on_bounds
+from qpsvm.dual.levels import level_intervals
+from qpsvm.dual.problem import Variables
+from qpsvm.svm.terms import Terms
 from qpsvm.svm.witness import Witness
+
+_ON_PLANE = 0.01  # times sqrt(tol), in units of the margin
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,67 +32,111 @@ class SVMCertificate(Certificate):
     b: float
     centred_b: float  # the intercept about the problem's origin, which an offset does not blur
     w_norm: float
-    margins: Floats  # y f(x)
+    margins: Floats  # 1 plus how far each row is beyond its margin, in units; y f(x) for C-SVC
+    values: Floats  # f(x) of each row
+    unit: float  # the natural size of f: the margin, or else the spread of the targets or of f
     y: Floats
     bounds: Floats
+    terms: Terms
+    variables: Variables
+    findings: Findings
+    rho: float | None = None  # for nu-SVC, the value of f on the margin
+    epsilon: float | None = None  # for nu-SVR, half the width of the tube
     witness: Witness | None = None  # set if alpha proves that no hard margin exists
     hints: tuple[str, ...] = ()  # the slips that would explain a failure, from `verify`
 
     @property
+    def degenerate(self) -> bool:
+        """Whether the optimum of a nu-SVC or a one-class model has w = 0."""
+        return bool(self.findings.figures.degenerate)
+
+    @property
+    def violation(self) -> float:
+        """LIBSVM's stopping measure: the KKT violation of the worst pair of rows."""
+        return self.findings.figures.violation
+
+    @property
     def slacks(self) -> Floats:
-        return np.maximum(0, 1 - self.margins)
+        """How far each row is on the wrong side of its margin, in the units of f."""
+        return self.unit * np.maximum(0, 1 - self.margins)
 
     @property
     def geometric_margin(self) -> float:
-        """1 / |w|: the distance from the separating plane to either margin."""
-        return 1 / self.w_norm if self.w_norm else math.inf
+        """The distance from a classifier's separating plane to either margin."""
+        return self.unit / self.w_norm if self.w_norm else math.inf
 
     @property
     def w_error(self) -> float:
         """A proven bound on |w - w*| / |w|."""
+        if self.findings.measured_w_error is not None:
+            return self.findings.measured_w_error
         distance = math.sqrt(2 * max(0.0, self.primal - self.dual))
         return distance / self.w_norm if self.w_norm else math.inf
 
     @cached_property
     def b_interval(self) -> tuple[float, float]:
         """Every b that is best for this w."""
-        low, high = best_intercepts(self.y * self.margins, self.y, self.bounds)
+        intervals = level_intervals(self.variables, self.findings.scores)
+        low, high = (intervals - self.findings.levels[:, None]).mean(axis=0).tolist()
         return self.b + low, self.b + high
 
     @cached_property
     def violations(self) -> Floats:
         """How far each row is from the margin that its alpha demands, in margin units."""
-        small = math.sqrt(self.tol) * alpha_scale(self.alpha, self.bounds)
-        too_far = np.where(self.alpha > small, self.margins - 1, 0)
-        return np.maximum(too_far, np.where(self.bounds - self.alpha > small, self.slacks, 0))
+        size, leads = self._sizes, self.margins - 1
+        small = math.sqrt(self.tol) * alpha_scale(size, self.bounds)
+        too_far = np.where(size > small, leads, 0)
+        return np.maximum(too_far, np.where(self.bounds - size > small, np.maximum(-leads, 0), 0))
+
+    @property
+    def _sizes(self) -> Floats:
+        return abs(self.alpha) if self.terms.task == "regression" else self.alpha
 
     @property
     def worst_rows(self) -> tuple[int, ...]:
         return largest_rows(self.violations, above=self.tol)
 
+    def _category_tests(self) -> dict[Category, Any]:
+        """A row belongs to the first category whose test it passes."""
+        at_zero, at_bound = on_bounds(self._sizes, self.bounds, self.margins - 1)
+        near, (beyond, on, within) = math.sqrt(self.tol), self.terms.places
+        tests = {Category.UNWEIGHTED: self.bounds == 0}
+        if self.terms.task == "classification":
+            tests[Category.ON_PLANE] = abs(self.margins) <= _ON_PLANE * near
+            tests[Category.MISCLASSIFIED] = self.margins < 0
+            is_within = at_zero | at_bound
+        else:  # A row at its bound that lies on the tube or the boundary is no outlier.
+            is_within = (at_zero | at_bound) & (self.margins < 1 - _ON_PLANE * near)
+        return tests | {
+            beyond: at_zero & (self.margins > 1 - near),
+            within: is_within,
+            on: np.ones(len(at_zero), bool),
+        }
+
     @cached_property
     def categories(self) -> NDArray[Any]:
         """Each row's `Category`."""
-        at_zero, at_bound = on_bounds(self.alpha, self.bounds, self.margins)
-        near = math.sqrt(self.tol) * 0.01
-        tests = {
-            Category.UNWEIGHTED: self.bounds == 0,
-            Category.ON_PLANE: abs(self.margins) <= near,
-            Category.MISCLASSIFIED: self.margins < 0,
-            Category.OUTSIDE: at_zero & (self.margins > 1 - math.sqrt(self.tol)),
-            Category.INSIDE: at_zero | at_bound,
-            Category.ON_MARGIN: np.ones(len(at_zero), bool),
-        }
+        tests = self._category_tests()
         return np.array(list(tests), dtype=object)[np.argmax(list(tests.values()), axis=0)]
 
     @property
     def category_counts(self) -> dict[Category, int]:
-        return {category: int((self.categories == category).sum()) for category in Category}
+        """The number of rows in each of the model's categories."""
+        own = self._category_tests()
+        return {kind: int((self.categories == kind).sum()) for kind in Category if kind in own}
 
     @property
     def support(self) -> Indices:
         """The support vectors' rows. An interior-point solver's near-zeros are left out."""
-        return np.flatnonzero(~on_bounds(self.alpha, self.bounds, self.margins)[0])
+        return np.flatnonzero(~on_bounds(self._sizes, self.bounds, self.margins - 1)[0])
+
+    def _width(self) -> str:
+        if self.epsilon is not None:
+            return f"epsilon = {self.epsilon:.6g}; "
+        if self.terms.task != "classification":
+            return ""
+        rho = "" if self.rho is None else f"rho = {self.rho:.6g}; "
+        return f"{rho}geometric margin {self.geometric_margin:.6g}; "
 
     def __str__(self) -> str:
         if self.witness:
@@ -96,8 +146,7 @@ class SVMCertificate(Certificate):
         lines = [
             super().__str__(),
             f"  b = {self.b:.8g}; the best b for this w lie in [{low:.8g}, {high:.8g}]",
-            f"  geometric margin {self.geometric_margin:.6g}; "
-            f"relative error of w at most {self.w_error:.1e}",
+            f"  {self._width()}relative error of w at most {self.w_error:.1e}",
             f"  rows: {', '.join(counts)}",
         ]
         if not self.ok and self.worst_rows:

@@ -1,44 +1,77 @@
-"""The problem: checked once, then immutable."""
+"""Classification, with a price C for slack or with a share nu of rows in the margin."""
 
-import math
-from types import SimpleNamespace
-from typing import Any, Self
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from qpsvm.base.arrays import Floats, Matrix
+from qpsvm.base.arrays import EPS, Floats
 from qpsvm.base.errors import InputError
-from qpsvm.base.inputs import as_labels, as_matrix, as_positive, as_vector, column_names
-from qpsvm.kernels import Kernel, Linear, Precomputed
+from qpsvm.base.inputs import as_labels
+from qpsvm.certificate.categories import Category
+from qpsvm.dual.problem import DualBatch
+from qpsvm.kernels import Kernel
 from qpsvm.kernels.gram import Gram
-from qpsvm.kernels.validity import (
-    LARGEST,
-    SMALLEST,
-    check_range,
-    checked_gram_matrix,
-    with_numeric_gamma,
-)
+from qpsvm.svm.problem import SVMProblem
+from qpsvm.svm.tasks import Tasks
+from qpsvm.svm.terms import Terms, fixed_margin, found_margin
 
 
-class Problem:
-    """Minimise |w|^2/2 + sum of bounds[i] * max(0, 1 - y[i] f(x_i)), with f = w.phi + b.
+class _Classifier(SVMProblem):
+    classes: NDArray[Any]
 
-    X is an array, a data frame or a SciPy sparse matrix. y has any two labels, of which the later
-    in sorted order is positive. `C=math.inf` is the hard margin. With `copy=False`, an X that is
-    already a float64 array in C order is kept, and becomes read-only.
+    @classmethod
+    def _read_y(cls, y: Any, weights: Floats) -> tuple[NDArray[Any], Floats]:
+        classes, signs = as_labels(y, len(weights))
+        for sign, label in zip((-1, 1), classes.tolist(), strict=True):
+            if not weights.all() and not weights[signs == sign].any():
+                raise InputError(
+                    f"Every row of class {label!r} has a sample_weight of zero, which leaves only "
+                    "one class. Give both classes some weight."
+                )
+        return classes, signs
+
+
+class Problem(_Classifier):
+    """Minimise |w|^2/2 + C sum of weight[i] max(0, 1 - y[i] f(x_i)), with f = w.phi + b.
+
+    Parameters
+    ----------
+    X : array, data frame or SciPy sparse matrix, of shape (n_rows, n_features)
+    y : array of shape (n_rows,)
+        Any two labels. The later in sorted order is the positive class.
+    C : float, default 1
+        The price of slack. `math.inf` is the hard margin.
+    kernel : Linear, Polynomial, RBF or Precomputed, default Linear()
+    sample_weight : array of shape (n_rows,), optional
+        A weight of 2 equals a repeated row, and one of 0 an absent row.
+    copy : bool, default True
+        If false, an X that is a float64 array in C order, and no view of a writable one, is kept
+        and becomes read-only.
+
+    Examples
+    --------
+    >>> import qpsvm
+    >>> problem = qpsvm.Problem([[-1], [1]], ["no", "yes"], C=10)
+    >>> round(qpsvm.solve(problem).objective, 6)
+    0.5
     """
 
-    X: Matrix
-    y: Floats  # -1 or +1
-    classes: NDArray[Any]  # the caller's labels for -1 and +1
+    kind, parameter_names = "c-svc", ("C",)
+    terms = Terms(
+        task="classification",
+        formulas=(
+            "0 <= alpha <= C",
+            "y.alpha = 0",
+            "w = sum alpha y x",
+            "alpha (m - 1 + xi) = 0",
+            "(C - alpha) xi = 0",
+        ),
+        places=(Category.OUTSIDE, Category.ON_MARGIN, Category.INSIDE),
+        unit=fixed_margin,
+    )
     C: float
-    kernel: Kernel  # with a number for gamma
-    sample_weight: Floats
-    bounds: Floats  # C * sample_weight, and 0 where the weight is 0
-    feature_names: tuple[str, ...] | None
-    gram: Gram
 
     def __init__(
         self,
@@ -50,118 +83,94 @@ class Problem:
         *,
         copy: bool = True,
     ) -> None:
-        kernel = Linear() if kernel is None else kernel
-        if not isinstance(kernel, Kernel):
-            raise InputError(
-                f"kernel must be qpsvm.Linear(), Polynomial(...), RBF(...) or Precomputed(), "
-                f"not {kernel!r}."
-            )
-        matrix = as_matrix(X, copy)
-        classes, signs = as_labels(y, matrix.shape[0])
-        weights = _checked_weights(sample_weight, signs, classes)
-        if isinstance(kernel, Precomputed):
-            matrix = checked_gram_matrix(matrix, X)
-        kernel = with_numeric_gamma(kernel, matrix, weights)
-        gram = Gram(matrix, kernel, (weights > 0).nonzero()[0])
-        check_range(gram)
-        self._set(X=matrix, y=signs, classes=classes, kernel=kernel, sample_weight=weights)
-        self._set(feature_names=column_names(X), gram=gram, **_penalty(C, weights, gram))
+        self._set_up(X, y, kernel, sample_weight, copy, C=C)
 
-    def _set(self, **fields: Any) -> None:
-        for value in fields.values():
-            array = value.data if type(value) is sp.csr_array else value
-            if isinstance(array, np.ndarray):
-                array.setflags(write=False)
-        vars(self).update(fields)
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        raise AttributeError("A Problem is immutable. Make a new one, or use with_C.")
-
-    def derived(self, **fields: Any) -> Self:
-        """A copy with some fields replaced and nothing checked, for exact reformulations."""
-        other = object.__new__(type(self))
-        vars(other).update(vars(self))
-        other._set(**fields)
-        return other
-
-    def with_C(self, C: float) -> Self:
-        """The same data and kernel with another C. Nothing is copied."""
-        return self.derived(**_penalty(C, self.sample_weight, self.gram))
-
-    kind = "c-svc"
-
-    @property
-    def parameters(self) -> dict[str, float]:
-        return {"C": self.C}
-
-    @property
-    def dual(self) -> Any:
-        signed, n = self.y * self.bounds, self.n_rows
-        box = {"low": np.minimum(signed, 0), "high": np.maximum(signed, 0)}
-        groups = {"group": np.zeros(n, int), "totals": np.zeros(1)}
-        return SimpleNamespace(gram=self.gram, rows=np.arange(n), target=self.y, **box, **groups)
-
-    def beta_of(self, alpha: Floats) -> Floats:
-        return self.y * alpha
-
-    def alpha_of(self, beta: Floats) -> Floats:
-        return self.y * beta
-
-    def intercept_of(self, multipliers: Floats) -> float:
-        return float(multipliers[0])
-
-    @property
-    def n_rows(self) -> int:
-        return len(self.y)
-
-    @property
-    def n_features(self) -> int:
-        return self.X.shape[1]
-
-    @property
-    def hard_margin(self) -> bool:
-        return math.isinf(self.C)
-
-    @property
-    def linear(self) -> bool:
-        return isinstance(self.kernel, Linear)
-
-    def __repr__(self) -> str:
-        margin = "hard margin" if self.hard_margin else f"C={self.C:g}"
-        return f"Problem({self.n_rows} x {self.n_features}, {margin}, {self.kernel})"
+    @classmethod
+    def build_duals(cls, gram: Gram, tasks: Tasks) -> DualBatch:
+        return tasks.duals(target=tasks.y, sign=tasks.y, bounds=tasks.bounds(tasks.parameters["C"]))
 
 
-def check_is_problem(problem: Any, remedy: str = "") -> None:
-    if not isinstance(problem, Problem):
-        raise InputError(f"Expected a qpsvm.Problem, not a {type(problem).__name__}.{remedy}")
+class NuProblem(_Classifier):
+    """Minimise |w|^2/2 - nu S rho + sum of weight[i] max(0, rho - y[i] f(x_i)).
 
+    S is the sum of the weights. The margins lie at f = +-rho, and rho is found with w and b.
+    LIBSVM and `qpsvm.NuSVC` divide alpha, w and b by it.
 
-def _checked_weights(sample_weight: Any, y: Floats, classes: NDArray[Any]) -> Floats:
-    if sample_weight is None:
-        return np.ones(len(y))
-    weights = as_vector(sample_weight, "sample_weight", len(y))
-    row = int(weights.argmin())
-    if weights[row] < 0:
-        raise InputError(
-            f"sample_weight is negative ({weights[row]:g}) in row {row}. Weights must be 0 or more."
+    Parameters
+    ----------
+    X, y, kernel, sample_weight, copy
+        As for `Problem`.
+    nu : float, default 0.5
+        At most this share of the rows is inside the margin, and at least this share are support
+        vectors. It cannot exceed twice the share of the smaller class.
+
+    Examples
+    --------
+    >>> import qpsvm
+    >>> solution = qpsvm.solve(qpsvm.NuProblem([[-2], [-1], [1], [2]], [0, 0, 1, 1], nu=0.25))
+    >>> solution.alpha.round(6).tolist(), round(solution.certificate.rho, 6)
+    ([0.0, 0.5, 0.5, 0.0], 1.0)
+    """
+
+    kind, parameter_names = "nu-svc", ("nu",)
+    terms = replace(
+        Problem.terms,
+        formulas=(
+            "0 <= alpha <= 1",
+            "each class sums to nu n/2",
+            "w = sum alpha y x",
+            "alpha (m - rho + xi) = 0",
+            "(1 - alpha) xi = 0",
+        ),
+        unit=found_margin,
+        half_distance="rho",
+    )
+    nu: float
+
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        nu: float = 0.5,
+        kernel: Kernel | None = None,
+        sample_weight: Any = None,
+        *,
+        copy: bool = True,
+    ) -> None:
+        self._set_up(X, y, kernel, sample_weight, copy, nu=nu)
+
+    @classmethod
+    def largest_nu(cls, y: Floats, weights: Floats) -> float:
+        return float(2 * min(weights[y > 0].sum(), weights[y < 0].sum()) / weights.sum())
+
+    @classmethod
+    def checked_parameters(cls, y: Floats, weights: Floats, **given: Any) -> dict[str, float]:
+        parameters, largest = (
+            super().checked_parameters(y, weights, **given),
+            cls.largest_nu(y, weights),
         )
-    for sign, label in zip((-1, 1), classes.tolist(), strict=True):
-        if not weights[row] and not weights[y == sign].any():
+        if parameters["nu"] > largest * (1 + 8 * EPS):
             raise InputError(
-                f"Every row of class {label!r} has a sample_weight of zero, which leaves only one "
-                "class. Give both classes some weight."
+                f"nu = {parameters['nu']:g} is infeasible: it can be at most twice the smaller "
+                f"class's share of the weight. Choose nu above 0 and at most "
+                f"{_rounded_down(largest)}."
             )
-    return weights
+        return parameters
 
-
-def _penalty(C: Any, weights: Floats, gram: Gram) -> dict[str, Any]:
-    C = as_positive(C, "C", " Use infinity for a hard margin.")
-    if math.isinf(C):
-        return {"C": C, "bounds": np.where(weights > 0, C, 0.0)}
-    top = C * float(weights.max())
-    if not SMALLEST < top < LARGEST / max(1.0, float(gram.diagonal.max())):
-        raise InputError(
-            f"C * sample_weight reaches {top:g}, at which the objective overflows or underflows "
-            "float64. Use a moderate C, or infinity for a hard margin."
+    @classmethod
+    def build_duals(cls, gram: Gram, tasks: Tasks) -> DualBatch:
+        half = tasks.parameters["nu"] * tasks.sums(tasks.weights) / 2
+        return tasks.duals(
+            target=np.zeros(len(tasks.y)),
+            sign=tasks.y,
+            bounds=tasks.weights,
+            group=(tasks.y > 0).astype(np.int64),
+            totals=np.column_stack([-half, half]),
+            homogeneous=True,
         )
-    return {"C": C, "bounds": C * weights}
+
+
+def _rounded_down(value: float) -> str:
+    """Return four digits that do not exceed the value, so that the advice can be followed."""
+    unit = 10.0 ** (np.floor(np.log10(value)) - 3)
+    return f"{np.floor(value / unit * (1 + 4 * EPS)) * unit:.4g}"

@@ -23,7 +23,7 @@ from qpsvm.svm.probability import class_probabilities
 
 if TYPE_CHECKING:
     from qpsvm.svm.certificate import SVMCertificate
-    from qpsvm.svm.classification import Problem
+    from qpsvm.svm.problem import SVMProblem
 
 Task = Literal["classification", "regression", "one-class"]
 
@@ -81,13 +81,13 @@ class DecisionRule:
     feature_names: tuple[str, ...] | None = None
 
     @classmethod
-    def of(cls, problem: Problem, certificate: SVMCertificate) -> Self:
+    def of(cls, problem: SVMProblem, certificate: SVMCertificate) -> Self:
         """Return the rule of the answer that a certificate describes."""
-        coefficients = problem.y * certificate.alpha
+        coefficients = problem.coefficients(certificate.alpha)
         support = np.flatnonzero(coefficients)
         needs_vectors = not problem.linear and not isinstance(problem.kernel, Precomputed)
         return cls(
-            task="classification",
+            task=problem.terms.task,
             kernel=problem.kernel,
             n_features=problem.n_features,
             support=support,

@@ -7,21 +7,22 @@ from contextlib import suppress
 from qpsvm.base.arrays import Floats
 from qpsvm.base.errors import InputError
 from qpsvm.svm.certificate import SVMCertificate
-from qpsvm.svm.classification import Problem
+from qpsvm.svm.problem import SVMProblem
 
 _NEARLY_OPTIMAL = 0.01  # a solver's default tolerance leaves residuals below this
 _CLEARLY_BETTER = 20  # undoing a slip must shrink the largest residual by this factor
 
 
 def find_slips(
-    problem: Problem,
+    problem: SVMProblem,
     certificate: SVMCertificate,
-    check: Callable[[Problem, Floats, float | None], SVMCertificate],
+    check: Callable[[SVMProblem, Floats, float | None], SVMCertificate],
     b: float | None,
 ) -> tuple[str, ...]:
     """Hints for a failed certificate. `check(problem, alpha, b)` certifies; b is as given."""
     hints, alpha = [], certificate.alpha
-    for name, signed in (("y", alpha * problem.y), ("-y", -alpha * problem.y)):
+    signings = ("y", alpha * problem.y), ("-y", -alpha * problem.y)
+    for name, signed in signings if problem.terms.task == "classification" else ():
         if signed.min() > -1e-3 * signed.max() and alpha.min() < -1e-3 * signed.max():
             hints.append(
                 f"alpha seems to be multiplied by {name}, like LIBSVM's coefficients and "
@@ -33,17 +34,18 @@ def find_slips(
     # With b left free, a wrong b cannot hide a wrong C.
     free = certificate if b is None else check(problem, alpha, None)
     used = problem.bounds > 0
-    C = float((alpha[used] / problem.sample_weight[used]).max())
-    if not free.ok and not math.isclose(C, problem.C, rel_tol=1e-4):
+    C = float((abs(alpha[used]) / problem.sample_weight[used]).max())
+    own_C = problem.parameters.get("C")
+    if own_C and not free.ok and not math.isclose(C, own_C, rel_tol=1e-4):
         with suppress(InputError):  # no problem can have such a C
             other = problem.with_C(C)
             refit = check(other, alpha, None)
             separated = refit.slacks[used].max() < _NEARLY_OPTIMAL  # then any larger C fits too
-            if _mends(refit, free) and not (separated and C < problem.C):
+            if _mends(refit, free) and not (separated and own_C > C):
                 or_more = " or more" if separated else ""
                 hints.append(
                     f"This looks like the answer for another C: {C:.6g}{or_more}, not "
-                    f"{problem.C:g}. Verify with the C that was used to solve."
+                    f"{own_C:g}. Verify with the C that was used to solve."
                 )
                 problem, free = other, refit
                 certificate = free if b is None else check(problem, alpha, b)

@@ -11,7 +11,8 @@ from functools import lru_cache
 import numpy as np
 
 from qpsvm.base.arrays import Floats, Indices
-from qpsvm.machine.jit import DoubleMatrix, DoubleMatrixOut, Longs, LongsOut, compiled
+from qpsvm.machine.jit import compiled
+from qpsvm.machine.signatures import DoubleMatrix, DoubleMatrixOut, Longs, LongsOut
 
 
 @lru_cache(8)

@@ -3,58 +3,125 @@
 from collections.abc import Callable
 
 import numpy as np
+from scipy.linalg import qr_delete, qr_insert, solve_triangular
 
-from qpsvm.base.arrays import Floats, Matrix, dense
+from qpsvm.base.arrays import EPS, Floats, Indices, Matrix, dense
 from qpsvm.kernels import RBF
 from qpsvm.kernels.factor import affordable_rank, factor
-from qpsvm.svm.classification import Problem
+from qpsvm.kernels.points import sample_of
+from qpsvm.svm.problem import SVMProblem
 
-QUICK_RANK = 256  # up to here the search costs less than a solve
+QUICK_RANK = 256  # Up to here the search costs less than a solve.
+_CANDIDATES = 100  # rows that are priced at each step; all rows only when none of them helps
+_STEPS_PER_COLUMN = 30  # Lawson and Hanson's method mostly needs one or two.
+_NEARLY_MEETING = 1e-3  # of a column's terms. Hulls that are further apart are not worth refining.
+_FAIR_GAIN = 0.1  # of the squared residual. If no candidate gains so much, all rows are priced.
+_NOISE = 50 * EPS  # of a residual or a weight, when all columns have length 1
 
 
 def overlap_weights(
-    problem: Problem, most_rank: int | None, stop: Callable[[], bool]
+    problem: SVMProblem, most_rank: int | None, stop: Callable[[], bool]
 ) -> Floats | None:
     """Return a candidate for `verify_witness`, if one is found. Every row must have weight."""
-    first = problem.gram.points.first_copy
-    weights = np.zeros(problem.n_rows)
-    for row in np.flatnonzero(problem.y != problem.y[first])[:1]:
-        weights[[row, first[row]]] = 1
+    first = problem.gram.first_copy
+    if len(contradicting := np.flatnonzero(problem.y != problem.y[first])):
+        weights = np.zeros(problem.n_rows)
+        weights[[contradicting[0], first[contradicting[0]]]] = 1
         return weights
     if isinstance(problem.kernel, RBF):
         return None
     features = factor(problem.gram, most_rank or affordable_rank(problem.gram), stop)
-    return None if features is None else _nearest_hulls(features, problem.y, stop)
+    return None if features is None else _NearestHulls(features, problem.y).solve(stop)
 
 
-def _nearest_hulls(features: Matrix, y: Floats, stop: Callable[[], bool]) -> Floats | None:
+class _NearestHulls:
     """Minimise |sum weight y phi|^2 + |y.weight|^2 + (1 - sum weight)^2 over weights >= 0.
 
-    Non-negative least squares gives at most rank + 2 rows. Where the minimum is not zero, its
-    residual is a separating direction, and only rows on the wrong side of it can help.
+    This is the active-set method for non-negative least squares of Lawson and Hanson, on a QR
+    factorisation. SciPy's cannot be stopped at a deadline. At most rank + 2 rows get a weight.
     """
-    from scipy.optimize import nnls
 
-    reach = abs(features).max(axis=0)
-    reach = dense(reach)
-    units = 1 / np.where(reach > 0, reach, 1)  # separability does not depend on a column's unit
-    target = np.r_[np.zeros(len(units) + 1), 1]
-    batch = 500 + 2 * len(units)
-    rows = np.arange(0, len(y), -(-len(y) // batch))
-    weights = np.zeros(len(y))
-    for _ in range(100):
-        part = dense(features[rows])
-        system = np.vstack([(part * units).T * y[rows], y[rows], np.ones(len(rows))])
-        try:
-            found = nnls(system, target, maxiter=30 * len(rows))[0]
-        except RuntimeError:  # its iteration limit
-            return None
-        residual = target - system @ found
-        gains = y * (features @ (units * residual[:-2]) + residual[-2]) + residual[-1]
-        gains[rows] = 0
-        helpful = np.argsort(-gains)[: min(batch, np.count_nonzero(gains > 0))]
-        if abs(residual).max() < 1e-14 or not len(helpful) or stop():
-            weights[rows] = np.where(found > 1e-14, found, 0)
-            return weights
-        rows = np.r_[rows[found > 0], helpful]
-    return None
+    def __init__(self, features: Matrix, y: Floats) -> None:
+        # Separability depends neither on a column's unit nor on the scale of a row's weight. The
+        # unit is a typical value, so that one far row does not make all others look alike.
+        sample = np.sort(abs(dense(sample_of(features, np.arange(len(y))))), axis=0)
+        n_nonzero, reach = np.count_nonzero(sample, axis=0), dense(abs(features).max(axis=0))
+        typical = sample[-1 - n_nonzero // 2, np.arange(len(reach))]
+        self.units = 1 / np.where(typical > 0, typical, np.where(reach > 0, reach, 1))
+        self.features, self.y = features, y
+        self.lengths = np.sqrt((features * features) @ self.units**2 + 2)
+        self.Q, self.R = np.eye(len(reach) + 2, order="F"), np.zeros((len(reach) + 2, 0), order="F")
+        self.members: list[int] = []
+        self.weights = np.zeros(0)
+
+    def solve(self, stop: Callable[[], bool]) -> Floats | None:
+        candidates, columns = np.zeros(0, int), np.zeros((0, len(self.Q)))
+        for _ in range(_STEPS_PER_COLUMN * len(self.Q)):
+            count = len(self.members)
+            residual = self.Q[:, count:] @ self.Q[-1, count:]  # The target is (0, ..., 0, 1).
+            size = float(np.linalg.norm(residual))
+            if size <= _NOISE:
+                return self._row_weights()
+            gains = columns @ residual
+            if not gains.max(initial=0) > max(_NOISE * size, _FAIR_GAIN * size**2):
+                candidates = self._best_rows(residual)
+                columns = self._columns(candidates)
+                gains = columns @ residual
+            if stop() or not gains.max() > _NOISE * size:
+                return self._row_weights()  # It may still be near enough for the verifier.
+            best = int(gains.argmax())
+            self._admit(int(candidates[best]), columns[best])
+            columns[best] = 0
+        return None
+
+    def _best_rows(self, residual: Floats) -> Indices:
+        gains = (
+            self.y * (self.features @ (self.units * residual[:-2]) + residual[-2]) + residual[-1]
+        )
+        gains[self.members] = -np.inf
+        count = min(_CANDIDATES, len(gains))
+        return np.argpartition(-gains / self.lengths, count - 1)[:count]
+
+    def _columns(self, rows: Indices) -> Floats:
+        y = self.y[rows, None]
+        columns = np.hstack([dense(self.features[rows]) * self.units * y, y, np.ones_like(y)])
+        columns[np.isin(rows, self.members)] = 0
+        return columns / self.lengths[rows, None]
+
+    def _admit(self, row: int, column: Floats) -> None:
+        """Add a row, and go towards the members' optimum, dropping those whose weight reaches 0."""
+        options = {"which": "col", "check_finite": False}
+        self.Q, self.R = qr_insert(
+            self.Q, self.R, column.copy(), len(self.members), overwrite_qru=True, **options
+        )
+        self.members, self.weights = [*self.members, row], np.append(self.weights, 0)
+        while self.members:
+            count = len(self.members)
+            best = solve_triangular(self.R[:count], self.Q[-1, :count], check_finite=False)
+            if best.min() > 0:
+                self.weights = best
+                return
+            reach = np.where(
+                best <= 0, self.weights / np.maximum(self.weights - best, 1e-300), np.inf
+            )
+            blocker = int(reach.argmin())
+            self.weights = np.delete(self.weights + reach[blocker] * (best - self.weights), blocker)
+            self.Q, self.R = qr_delete(self.Q, self.R, blocker, overwrite_qr=True, **options)
+            del self.members[blocker]
+
+    def _row_weights(self) -> Floats:
+        """Drop the weights that are only rounding, and make the others right to their own size."""
+        is_kept = self.weights > _NOISE * len(self.Q)
+        rows, kept, self.members = np.array(self.members, int)[is_kept], self.weights[is_kept], []
+        terms = (self._columns(rows) * kept[:, None]).T[:-1]
+        sizes = abs(terms).sum(axis=1)
+        terms = terms[sizes > 0] / sizes[sizes > 0, None]
+        if _NOISE < abs(terms.sum(axis=1)).max(initial=0) < _NEARLY_MEETING:
+            # The heaviest row keeps its weight, and the others change by small shares of theirs.
+            others = np.arange(len(rows)) != kept.argmax()
+            kept[others] *= np.maximum(
+                1 - np.linalg.lstsq(terms[:, others], terms.sum(axis=1))[0], 0
+            )
+        weights = np.zeros(len(self.y))
+        weights[rows] = kept / self.lengths[rows]
+        return weights

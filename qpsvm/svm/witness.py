@@ -5,16 +5,20 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
-from qpsvm.base.arrays import Floats, Indices, dense
+from qpsvm.base.arrays import EPS, Floats, Indices, Matrix, dense
+from qpsvm.base.errors import InputError
 from qpsvm.base.inputs import as_vector
-from qpsvm.dual.feasibility import EPS
-from qpsvm.kernels import RBF, Precomputed
-from qpsvm.kernels.extended import extended_dot, extended_product
-from qpsvm.svm.classification import Problem
+from qpsvm.kernels import RBF, Polynomial
+from qpsvm.kernels.extended import Extended, extended_dot, extended_product
+from qpsvm.kernels.points import shifted
+from qpsvm.svm.problem import SVMProblem, check_is_problem
 
-# The hulls meet if their distance is this small beside the size of the rows involved.
+# The hulls meet if their distance is this small beside the weighted size of the rows involved.
 HULL_TOLERANCE = 1e-12
+_PRECOMPUTED_ROUNDING = 8 * EPS
+_MOST_FILL = 10_000_000  # entries
 _ROWS_NAMED = 8
 
 
@@ -47,11 +51,33 @@ class Witness:
 
 def _listed(rows: Indices) -> str:
     more = f" and {len(rows) - _ROWS_NAMED} more" if len(rows) > _ROWS_NAMED else ""
-    return f"row{'s' * (len(rows) > 1)} {', '.join(map(str, rows[:_ROWS_NAMED]))}{more}"
+    return f"{'rows' if len(rows) > 1 else 'row'} {', '.join(map(str, rows[:_ROWS_NAMED]))}{more}"
 
 
-def verify_witness(problem: Problem, weights: Any) -> Witness:
-    """Check, from the data, that these weights (in any scale) show the classes to overlap."""
+def verify_witness(problem: SVMProblem, weights: Any) -> Witness:
+    """Check, from the data, that some weights show two classes to overlap.
+
+    Parameters
+    ----------
+    problem : Problem
+    weights : array of shape (n_rows,)
+        They must not be negative. Each class's are scaled to sum to 1.
+
+    Returns
+    -------
+    Witness
+        It is `ok` if the two weighted means are the same point, so that no hard margin exists.
+
+    Examples
+    --------
+    >>> import qpsvm
+    >>> problem = qpsvm.Problem([[0], [1], [2]], ["no", "yes", "no"], C=float("inf"))
+    >>> qpsvm.verify_witness(problem, [1, 1, 1]).ok
+    True
+    """
+    check_is_problem(problem)
+    if problem.classes is None:
+        raise InputError(f"Only the classes of a classifier can overlap, and {problem} has none.")
     weights = as_vector(weights, "weights", problem.n_rows)
     order = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights > 0)]
     sides = order[problem.y[order] > 0], order[problem.y[order] < 0]
@@ -63,21 +89,41 @@ def verify_witness(problem: Problem, weights: Any) -> Witness:
     return Witness(ok, weights, distance / 2, *sides)
 
 
-def _hulls_meet(problem: Problem, signed: Floats, rows: Indices) -> tuple[bool, float]:
-    gram = problem.gram
-    if problem.linear:
-        # Column by column, so that a feature in small units can still separate.
-        difference, _, sizes = extended_dot(gram.X[rows].T, signed[rows])
-        reach = abs(gram.X[rows]).max(axis=0)
-        reach = dense(reach)
-        meet = abs(difference) <= HULL_TOLERANCE * np.maximum(sizes, reach)
-        return bool(meet.all()), math.sqrt(difference @ difference)
-    if isinstance(problem.kernel, RBF):
+def _hulls_meet(problem: SVMProblem, signed: Floats, rows: Indices) -> tuple[bool, float]:
+    """Return whether the two mixtures are the same point, and their distance.
+
+    A row counts with its weight, so that a far row of little weight excuses nothing.
+    """
+    gram, kernel = problem.gram, problem.kernel
+    if isinstance(kernel, RBF):
         # Distinct rows are independent under RBF, so equal rows must cancel each other.
-        distance = float(abs(np.bincount(gram.points.first_copy, signed)).sum())
+        distance = float(abs(np.bincount(gram.first_copy, signed)).sum())
         return distance <= HULL_TOLERANCE, distance
-    scores, _, sizes = extended_product(gram, signed, rows)
-    square, size = abs(math.fsum(signed[rows] * scores)), float(abs(signed[rows]) @ sizes)
-    # A precomputed K was rounded before it came here.
-    tolerance = 8 * EPS if isinstance(problem.kernel, Precomputed) else HULL_TOLERANCE**2
-    return square <= tolerance * size, math.sqrt(square)
+    if gram.linear:
+        # Column by column, so that a feature in small units can still separate.
+        difference, _, sizes = extended_dot(_about_first(gram.X[rows]).T, signed[rows])
+        return bool((abs(difference) <= HULL_TOLERANCE * sizes).all()), math.hypot(*difference)
+    square, size = _square(gram.extended_product(signed, rows), signed[rows])
+    if not isinstance(kernel, Polynomial):  # A precomputed K was rounded before it came here.
+        return square <= _PRECOMPUTED_ROUNDING * size, math.sqrt(square)
+    # Which polynomials separate depends on no unit, nor, with a constant term, on the origin. So
+    # the test is made in units in which no term can hide another.
+    X = _about_first(gram.X[rows]) if kernel.coef0 else gram.X[rows]
+    reach = dense(abs(sp.diags_array(abs(signed[rows]) ** (1 / kernel.degree)) @ X).max(axis=0))
+    X = X @ sp.diags_array(1 / np.where(reach > 0, reach, 1))
+    plain = Polynomial(kernel.degree, 1 / max(1, np.count_nonzero(reach)), float(kernel.coef0 > 0))
+    plain_square, size = _square(extended_product(plain, X, X, signed[rows]), signed[rows])
+    return plain_square <= HULL_TOLERANCE**2 * size, math.sqrt(square)
+
+
+def _square(product: Extended, signed: Floats) -> tuple[float, float]:
+    """Return signed.K signed, and the sum of the absolute values of its terms."""
+    return abs(math.fsum(signed * product.high)), float(abs(signed) @ product.size)
+
+
+def _about_first(X: Matrix) -> Matrix:
+    """Shift the rows by the first one, unless that would fill a large sparse array."""
+    first = dense(X[:1])[0]
+    return (
+        shifted(X, first) if X.shape[0] * np.count_nonzero(first) <= max(X.size, _MOST_FILL) else X
+    )

@@ -1,0 +1,222 @@
+"""Solve a batch of duals with SMO, and examine the answers, in compiled code on all threads."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from qpsvm.base.arrays import Floats, Indices
+from qpsvm.dual.batch_examination import ROOM_LINES, Verdicts, compute_scores, examine_duals
+from qpsvm.dual.examination import Findings
+from qpsvm.dual.problem import DualBatch
+from qpsvm.dual.residuals import N_LINES, Figures
+from qpsvm.dual.smo.settings import SETTINGS as SMO
+from qpsvm.dual.smo.solver import N_COUNTS, is_worth_caching, most_work, solve_duals
+from qpsvm.dual.smo.start import measure_growths
+from qpsvm.dual.smo.state import Goal, new_room
+from qpsvm.kernels.gram import Gram
+from qpsvm.kernels.operator import product_room, store_lines
+from qpsvm.kernels.stored import READ_WORK
+from qpsvm.machine import workspace
+from qpsvm.machine.jit import compiled
+from qpsvm.machine.signatures import (
+    NO_DOUBLES,
+    DoubleMatrix,
+    DoubleMatrixOut,
+    Doubles,
+    DoublesOut,
+    Longs,
+)
+from qpsvm.machine.team import new_team
+from qpsvm.machine.threads import free_threads, raise_if_cancelled, share
+
+
+class BatchSettings(NamedTuple):
+    """Guesses about speed. Work is in about nanoseconds."""
+
+    least_reuse: float = 4.0  # times K's size in the duals' own squares, for a dear K to be cached
+    most_rows_always_cached: int = 1500  # Their K stays in the last cache, where reading is quick.
+    pieces_per_thread: int = 16  # so that the threads finish together
+    least_shared_variables: int = 1000  # in all. Fewer are solved before a helper would wake.
+    # SMO's work on blocks, beyond that on K, after which the dual is left to `auto`, which can
+    # look for a low rank: this much, plus what some factorisations of a block would take.
+    least_block_work: float = 3e7
+    factorisations_work: float = 0.01  # times the cube of the variables, up to
+    most_factorised: int = 3000
+    matrix_product_work: float = 0.03  # of one multiply-add in a product of matrices
+    matrix_start_work: float = 2e5  # of setting such a product up
+    most_matrix_entries: int = 1 << 23  # of coefficients or values at a time
+
+
+SETTINGS = BatchSettings()
+
+
+class SolvedDuals:
+    """The duals of a batch, their beta, and once they are examined, the verdicts on them."""
+
+    def __init__(self, gram: Gram, duals: DualBatch, tol: float) -> None:
+        self.duals, self.tol, count = duals, tol, len(duals.starts) - 1
+        self.sizes = duals.starts[1:] - duals.starts[:-1]
+        self.largest = int(self.sizes.max())
+        self.gram, self.lengths, self.rounding_scale = gram, gram.lengths, gram.rounding_scale
+        self.beta, self.scores = np.zeros((2, len(duals.rows)))
+        self.counts = np.zeros((count, N_COUNTS))
+        figures = np.zeros((count, len(Figures._fields)))
+        self.verdicts = Verdicts(figures, np.zeros(duals.totals.shape), np.zeros(count))
+        # The factor by which each dual's bounds exceed those of the one before it, if that is all.
+        self.growths = np.zeros(count)
+        if count > 1:
+            measure_growths(duals, self.growths)
+
+    def solve(
+        self,
+        chosen: Indices,
+        most_violation: float,
+        most_steps: int,
+        start: Floats | None,
+        single: bool,
+        stop: Callable[[], bool] | None,
+        report: Callable[[int], None] | None,
+    ) -> None:
+        """Solve and examine the chosen duals. `report` gets each count of newly finished ones."""
+        gram = self.gram = self._prepared_gram(chosen)
+        block_work = (
+            SETTINGS.least_block_work
+            + SETTINGS.factorisations_work * min(self.largest, SETTINGS.most_factorised) ** 3
+        )
+        goal = Goal(
+            self.tol, most_violation, most_steps, most_work(gram, self.largest), block_work, False
+        )
+        start, pieces = NO_DOUBLES if start is None else start, self._pieces(chosen)
+        unclaimed, together = iter(pieces), self._may_share_products(chosen)
+
+        def work() -> None:
+            room = None
+            for piece in unclaimed:
+                raise_if_cancelled()
+                room = room or new_room(gram, self.largest, SMO, single)
+                with new_team(stop) as team:
+                    solve_duals(
+                        team,
+                        gram.operator,
+                        room,
+                        self.duals,
+                        piece,
+                        goal,
+                        start,
+                        self.beta,
+                        self.counts,
+                    )
+                    if not together:
+                        self._compute_scores(team, piece)
+                        self._examine(piece)
+                if report:
+                    report(len(piece))
+
+        share(work, len(pieces))
+        if together:
+            self._compute_scores_together(chosen)
+            unclaimed = iter(pieces)
+            share(lambda: [self._examine(piece) for piece in unclaimed], len(pieces))
+
+    def _prepared_gram(self, chosen: Indices) -> Gram:
+        gram, n_rows = self.gram, len(self.gram.all_rows)
+        if len(chosen) == 1:
+            return gram.for_solver(is_worth_caching(gram))
+        is_reused = (self.sizes[chosen] ** 2).sum() >= SETTINGS.least_reuse * n_rows**2
+        is_small = n_rows <= SETTINGS.most_rows_always_cached and gram.can_cache
+        if not (is_small or (is_reused and is_worth_caching(gram))):
+            return gram.for_solver(cached=False)
+        gram = gram.for_solver(cached=True)
+        with new_team() as team:  # Threads can share a cache only once it is full.
+            store_lines(team, gram.operator, gram.all_rows)
+        return gram
+
+    def _pieces(self, chosen: Indices) -> list[Indices]:
+        """Split the duals between runs of warm starts, which one thread must solve in turn."""
+        if len(chosen) == 1 or len(self.duals.rows) < SETTINGS.least_shared_variables:
+            return [chosen]
+        heads = np.flatnonzero(self.growths[chosen] == 0)
+        stride = 1 + len(heads) // (SETTINGS.pieces_per_thread * free_threads())
+        return [piece for piece in np.split(chosen, heads[::stride]) if len(piece)]
+
+    def _may_share_products(self, chosen: Indices) -> bool:
+        """Whether one product of matrices is quicker than a product with K for each dual."""
+        if len(chosen) == 1 or self.gram.linear:
+            return False
+        entry_work = READ_WORK if len(self.gram.operator.stored.lines) else self.gram.entry_work
+        n_rows, rows_each = (
+            len(self.gram.all_rows),
+            np.minimum(self.sizes[chosen], len(self.gram.all_rows)),
+        )
+        together = n_rows**2 * (2 * entry_work + SETTINGS.matrix_product_work * len(chosen))
+        return bool(together + SETTINGS.matrix_start_work < entry_work * (rows_each**2).sum() / 2)
+
+    def _compute_scores(self, team: Indices, chosen: Indices) -> None:
+        gram, room = self.gram, product_room(len(self.gram.all_rows), self.largest)
+        compute_scores(
+            team, gram.operator, gram.first_copy, self.duals, chosen, self.beta, self.scores, room
+        )
+
+    def _compute_scores_together(self, chosen: Indices) -> None:
+        step = 1 + SETTINGS.most_matrix_entries // len(self.gram.all_rows)
+        for first in range(0, len(chosen), step):
+            part = chosen[first : first + step]
+            values = self.products(self.gram.all_rows, part, self.beta)
+            _gather_scores(self.duals, part, values, self.scores)
+
+    def products(self, rows: Indices, chosen: Indices, beta: Floats) -> Floats:
+        """Return K[rows] @ beta of each chosen dual, one line for each."""
+        coefficients = workspace.empty((len(chosen), len(self.gram.all_rows)))
+        _scatter_beta(self.duals, chosen, beta, coefficients)
+        sources = np.flatnonzero(coefficients.any(axis=0))
+        return self.gram.times_matrix(rows, sources, coefficients.take(sources, axis=1))
+
+    def _examine(self, chosen: Indices) -> Floats:
+        room = np.empty(ROOM_LINES * self.largest)
+        examine_duals(
+            self.duals,
+            chosen,
+            self.beta,
+            self.scores,
+            self.lengths,
+            self.rounding_scale,
+            self.tol,
+            room,
+            self.verdicts,
+        )
+        return room
+
+    def findings(self, k: int, w: Floats | None) -> Findings:
+        """Return what the examination of dual k found, variable by variable. It needs no K."""
+        span, size = slice(*self.duals.starts[k : k + 2]), self.sizes[k]
+        by_variable = self._examine(np.array([k]))[: N_LINES * size].reshape(N_LINES, size).copy()
+        figures = Figures(*self.verdicts.figures[k].tolist())
+        return Findings(
+            self.beta[span],
+            w,
+            self.verdicts.levels[k],
+            self.scores[span],
+            by_variable,
+            figures,
+            self.tol,
+            False,
+        )
+
+
+@compiled
+def _scatter_beta(duals: DualBatch, chosen: Longs, beta: Doubles, by_row: DoubleMatrixOut) -> None:
+    for line in range(len(chosen)):
+        for row in range(by_row.shape[1]):
+            by_row[line, row] = 0
+        for i in range(duals.starts[chosen[line]], duals.starts[chosen[line] + 1]):
+            by_row[line, duals.rows[i]] += beta[i]
+
+
+@compiled
+def _gather_scores(
+    duals: DualBatch, chosen: Longs, by_row: DoubleMatrix, scores: DoublesOut
+) -> None:
+    for line in range(len(chosen)):
+        for i in range(duals.starts[chosen[line]], duals.starts[chosen[line] + 1]):
+            scores[i] = by_row[line, duals.rows[i]]

@@ -1,0 +1,182 @@
+"""Mehrotra's predictor-corrector method, on the normal equations of the primal.
+
+With K = F F^T, A = sign (F, indicator of the group), z = (w, levels), and E the identity on w and
+0 on the levels, each step solves
+
+    (E + A^T D A) dz = A^T (alpha + D h) - (w, totals)
+
+twice with one factor; `rows` gives D and h. See Mehrotra, "On the implementation of a primal-dual
+interior point method" (SIAM Journal on Optimization, 1992).
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from scipy.linalg import lapack
+
+from qpsvm.base.arrays import EPS, Floats, Matrix
+from qpsvm.dual.ipm import rows as R
+from qpsvm.dual.ipm.design import Design
+from qpsvm.dual.ipm.iterate import Iterate
+from qpsvm.dual.ipm.settings import SETTINGS
+from qpsvm.dual.levels import best_levels
+from qpsvm.dual.outcome import CONVERGED, RUNNING, STALLED, STEP_LIMIT, STOPPED, Result
+from qpsvm.dual.presolve import Presolved
+from qpsvm.dual.problem import KernelDual
+from qpsvm.machine.lapack import cholesky
+from qpsvm.machine.threads import raise_if_cancelled
+
+_PRODUCT_RANGE = 1e-250, 1e250  # Beyond it, the next step would underflow or overflow.
+
+
+class CentralPath:
+    """One solve. `report` gets the result so far after each step."""
+
+    def __init__(
+        self,
+        dual: KernelDual,
+        features: Matrix,
+        tol: float,
+        most_steps: float,
+        stop: Callable[[], bool],
+        report: Callable[[Result], None] | None,
+    ) -> None:
+        self.tol, self.most_steps, self.stop, self.report = tol, most_steps, stop, report
+        self.presolved, self.gives_w = Presolved(dual), features is dual.gram.X
+        given = self.presolved.variables
+        self.mean_diagonal = float(dual.gram.diagonal[given.rows].mean()) or 1.0
+        # Dividing the targets, the bounds and the totals by one number divides the answer by it.
+        terms_size = abs(given.totals).sum() * self.mean_diagonal
+        size = float(abs(given.target).mean() or SETTINGS.lead_per_size * terms_size or 1)
+        self.unit = unit = 2.0 ** round(math.log2(size))
+        self.dual = given._replace(
+            target=given.target / unit, bounds=given.bounds / unit, totals=given.totals / unit
+        )
+        self.design, self.steps = Design.of(features, self.dual), 0
+
+    def run(self, start: Floats | None) -> Result:
+        """A warm start and shrinking can make the path stall. It then starts again without them."""
+        is_warm = start is not None and start.any()
+        point = (
+            self._warm(abs(self.presolved.summed(start)) / self.unit)
+            if start is not None and is_warm
+            else self._cold()
+        )
+        result, error = self._follow(point)
+        if result.outcome == STALLED and (is_warm or point.design is not self.design):
+            point = self._cold()
+            point.returns_left = 0
+            second, second_error = self._follow(point)
+            if second.outcome in (STOPPED, STEP_LIMIT) or second_error <= error:
+                result = second
+        return result._replace(steps=self.steps)
+
+    def _cold(self) -> Iterate:
+        mu = SETTINGS.hard_start_mu / self.mean_diagonal if math.isinf(self.dual.bounds[0]) else 1.0
+        return Iterate(self.design, self.dual, np.zeros(self.design.width), mu)
+
+    def _warm(self, alpha: Floats) -> Iterate:
+        """Start from this alpha's w, at the mu that its gap suggests."""
+        dual, n_groups = self.dual, len(self.dual.totals)
+        z = self.design.transposed @ alpha
+        z[-n_groups:] = 0
+        z[-n_groups:] = best_levels(dual, dual.sign * (self.design.A @ z), None)
+        lead = self.design.A @ z - dual.sign * dual.target
+        if math.isinf(dual.bounds[0]):
+            return Iterate(
+                self.design, dual, z, alpha.max() * max(-lead.min(), SETTINGS.least_start_surplus)
+            )
+        gap = alpha @ np.maximum(lead, 0) + (dual.bounds - alpha) @ np.maximum(-lead, 0)
+        mu = max(gap, SETTINGS.least_warm_gap * alpha.sum()) / dual.bounds.sum()
+        return Iterate(self.design, dual, z, mu) if mu < 1 else self._cold()
+
+    def _result(self, point: Iterate, outcome: int) -> Result:
+        beta = self.presolved.shared_out(self.dual.sign * point.alpha * self.unit)
+        if not self.gives_w:
+            return Result(beta, outcome, self.steps)
+        return Result(beta, outcome, self.steps, *np.split(point.z * self.unit, [point.n_features]))
+
+    def _follow(self, point: Iterate) -> tuple[Result, float]:
+        """Return the best result on the way, and its error."""
+        best, least_error, fruitless = None, math.inf, 0
+        while fruitless < SETTINGS.most_fruitless_steps and not point.shrinking_has_failed:
+            # 1. Stop at a limit.
+            raise_if_cancelled()
+            if self.stop():
+                return self._result(point, STOPPED), least_error
+            if self.steps >= self.most_steps:
+                return self._result(point, STEP_LIMIT), least_error
+
+            # 2. Take a predictor-corrector step.
+            predicted_dm = _step(point)
+            if predicted_dm is None:
+                break
+            self.steps += 1
+            if self.report:
+                self.report(self._result(point, RUNNING))
+
+            # 3. Bring back shrunk variables that have crossed their margin, or shrink more.
+            if point.unshrink():
+                continue
+            point.shrink(predicted_dm)
+
+            # 4. Near the end, measure the true error. A w that vanishes has no relative error.
+            w_vanishes = (
+                self.dual.homogeneous
+                and point.scale < EPS * point.total_alpha**2 * self.mean_diagonal
+            )
+            if point.products < SETTINGS.nearly_there * point.scale or w_vanishes:
+                error = _error(point)
+                if error <= SETTINGS.tol_share * self.tol or (
+                    w_vanishes and point.products < EPS * point.total_alpha**2 * self.mean_diagonal
+                ):
+                    return self._result(point, CONVERGED), error
+                fruitless += bool(point.products < SETTINGS.lost_gap * error * point.scale)
+                if error < least_error:
+                    best, least_error = self._result(point, STALLED), error
+        return best or self._result(point, STALLED), least_error
+
+
+def _error(point: Iterate) -> float:
+    """The relative gap, with what else the certificate and an accurate w demand."""
+    point.refresh()
+    mismatch, excess = np.split(point.residual(point.state[R.ALPHA]), [point.n_features])
+    gap = point.true_products + mismatch @ mismatch / 2
+    w_square = max(point.w_square, SETTINGS.least_w_square * point.scale)
+    return max(
+        float(gap / point.scale + abs(excess).sum() / point.total_alpha),
+        float(SETTINGS.w_gap_share * gap / w_square),
+        0 if point.soft else -float(point.state[R.LEAD].min()),
+    )
+
+
+def _factorised(point: Iterate) -> Floats | None:
+    square = point.design.weighted_square(point.state[R.D])
+    square.flat[: point.n_features * (len(square) + 1) : len(square) + 1] += 1
+    return square if cholesky(square, len(square), 4 * EPS) < 1 else None
+
+
+def _direction(point: Iterate, upper: Floats) -> tuple[Floats, Floats, float, float]:
+    """Return dz, dm, the longest step along them, and the products' second-order term."""
+    dz = lapack.dpotrs(upper.T, point.residual(point.state[R.PULL]), lower=True)[0]
+    dm = point.design.A @ dz
+    second_order = R.direct(point.state, dm, point.soft)
+    return dz, dm, 1 / max(float(point.state[R.RATIO].max()), EPS), second_order
+
+
+def _step(point: Iterate) -> Floats | None:
+    """Take one step and return the predictor's dm, or None if rounding forbids a step."""
+    upper = _factorised(point)
+    if upper is None or not _PRODUCT_RANGE[0] < point.products < _PRODUCT_RANGE[1]:
+        return None
+    _, predicted_dm, reach, second_order = _direction(point, upper)
+    reach = min(1.0, reach)
+    gap_left = 1 - reach + reach**2 * second_order / point.products
+    mu = max(min(1.0, max(SETTINGS.least_centring_base, gap_left)) ** 3 * point.mu, point.least_mu)
+    R.correct(point.state, mu, min(1.0, SETTINGS.second_order_trust * reach), point.soft)
+    dz, dm, length, second_order = _direction(point, upper)
+    if not math.isfinite(second_order):
+        return None
+    point.advance(dz, dm, min(1.0, SETTINGS.boundary_fraction * length))
+    return predicted_dm

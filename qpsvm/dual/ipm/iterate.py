@@ -1,0 +1,176 @@
+"""The interior-point method's current point, with shrinking.
+
+Variables that are far from their margin are fixed on their bounds and leave the system. Their
+leads are still watched, and they return if they cross.
+"""
+
+import math
+
+import numpy as np
+
+from qpsvm.base.arrays import Floats, Indices
+from qpsvm.dual.ipm import rows as R
+from qpsvm.dual.ipm.design import Design
+from qpsvm.dual.ipm.settings import SETTINGS
+from qpsvm.dual.problem import Variables
+from qpsvm.machine import workspace
+
+
+class Iterate:
+    """`state` has the lines that `rows` names, for the active variables. z is (w, levels)."""
+
+    def __init__(self, design: Design, dual: Variables, z: Floats, mu: float) -> None:
+        self.everything = self.design = design
+        self.bounds, self.totals, self.z = dual.bounds, dual.totals, z
+        self.margins = dual.sign * dual.target  # A z must reach these for a lead of 0.
+        self.soft, self.n_features = float(dual.bounds[0] < math.inf), len(z) - len(dual.totals)
+        size = len(dual.bounds)
+        # Weights make merged variables follow the path of their copies.
+        least_weight = SETTINGS.least_weight * dual.bounds.mean()
+        self.weights = np.maximum(dual.bounds, least_weight) if self.soft else np.ones(size)
+        self.active: Indices = np.arange(size)
+        self.side = np.zeros(size)  # +1 for a variable fixed at 0, and -1 for one at its bound
+        self.fixed_alpha, self.fixed_pull = np.zeros(size), np.zeros(design.width)
+        self.returns_left, self.mu_to_beat = SETTINGS.most_returns, math.inf
+        self._hold(self._centred(design.A @ z - self.margins, mu))
+
+    def _centred(self, lead: Floats, mu: float) -> list[Floats]:
+        """The point of the path that has these leads, or for a hard margin a point near it."""
+        weights = self.weights
+        if not self.soft:
+            surplus = np.maximum(lead, 0) + max(-lead.min(), SETTINGS.least_start_surplus)
+            return [mu / surplus, weights, surplus, 0 * weights, lead, weights]
+        own_mu = mu * weights / self.bounds
+        lesser = 2 * own_mu / (abs(lead) + 2 * own_mu + np.sqrt(lead**2 + 4 * own_mu**2))
+        share, rest = np.where(lead > 0, lesser, 1 - lesser), np.where(lead > 0, 1 - lesser, lesser)
+        return [
+            share * self.bounds,
+            rest * self.bounds,
+            own_mu / share,
+            own_mu / rest,
+            lead,
+            weights,
+        ]
+
+    def _hold(self, kept: list[Floats] | Floats) -> None:
+        """Make these the lines that carry over, for the variables that are now active."""
+        self.state = workspace.empty((R.LINES, len(self.active)))
+        for line, values in zip(self.state, kept, strict=False):
+            line[:] = values
+        self.state[R.KEPT :] = 0
+        self.total_weight = (1 + self.soft) * self.state[R.WEIGHT].sum()
+        self.fixed_total, self.fixed_gain = self.fixed_alpha.sum(), self.fixed_alpha @ self.margins
+        self.advance(0 * self.z, self.state[R.RATIO], 0.0)
+
+    def advance(self, dz: Floats, dm: Floats, length: float) -> None:
+        self.z = self.z + length * dz
+        sums = R.advance(self.state, dm, length, self.soft)
+        self.products, self.true_products, loss, total, square = map(np.float64, sums)
+        self.typical_alpha, self.total_alpha = square / total, total + self.fixed_total
+        w, levels = self.z[: self.n_features], self.z[self.n_features :]
+        self.w_square = w @ w
+        fixed_loss = max(0, self.fixed_gain - self.fixed_pull @ self.z)
+        primal = self.w_square / 2 + loss + fixed_loss + levels @ self.totals
+        self.scale = max(abs(primal), self.w_square / 2)  # what the gap is compared with
+
+    def refresh(self) -> None:
+        """Compute the leads afresh; they gather rounding from every step."""
+        self.state[R.LEAD] = self.design.A @ self.z - self.margins[self.active]
+        self.advance(self.z, self.state[R.RATIO], 0.0)
+
+    @property
+    def shrinking_has_failed(self) -> bool:
+        return self.returns_left < -SETTINGS.most_returns
+
+    @property
+    def mu(self) -> float:
+        return self.products / self.total_weight
+
+    @property
+    def least_mu(self) -> float:
+        """Until a hard margin holds, w is still growing, and mu must keep up with its size."""
+        if self.soft:
+            return 0.0
+        shortfall = min(1.0, max(0.0, -self.state[R.LEAD].min()))
+        return SETTINGS.hard_mu_floor * shortfall * self.w_square / self.total_weight
+
+    @property
+    def alpha(self) -> Floats:
+        alpha = self.fixed_alpha.copy()
+        alpha[self.active] = np.minimum(self.state[R.ALPHA], self.bounds[self.active])
+        return alpha
+
+    def residual(self, multipliers: Floats) -> Floats:
+        """Return v - w and each group's excess, with these multipliers on the active variables."""
+        residual = self.design.transposed @ multipliers + self.fixed_pull
+        residual[: self.n_features] -= self.z[: self.n_features]
+        residual[self.n_features :] -= self.totals
+        return residual
+
+    @property
+    def _undecided(self) -> float:
+        """A variable with a smaller lead could end on either bound."""
+        mean_product = self.products / (2 * self.design.n_rows)
+        return mean_product / (2 * SETTINGS.near_bound * self.typical_alpha)
+
+    def shrink(self, predicted_dm: Floats) -> None:
+        """Fix the variables that are all but on a bound, if enough are."""
+        state, design = self.state, self.design
+        step_work = design.work + SETTINGS.variable_work * design.n_rows
+        if self.returns_left <= 0 or step_work < SETTINGS.least_shrinking_work:
+            return
+        side = np.empty(design.n_rows)
+        R.find_shrinkable(
+            state,
+            predicted_dm,
+            self._undecided,
+            SETTINGS.near_bound,
+            self.typical_alpha,
+            self.soft,
+            side,
+        )
+        staying = np.flatnonzero(side == 0)
+        if (
+            not design.width + SETTINGS.spare_staying
+            < len(staying)
+            < SETTINGS.most_staying * design.n_rows
+        ):
+            return
+        part = design.part(staying)
+        if not (abs(part.transposed[self.n_features :]).sum(axis=1) > 0).all():
+            return  # A group without an active variable would leave its level undetermined.
+        self.side[self.active] = side
+        self.fixed_alpha[self.active] = reached = np.where(side < 0, self.bounds[self.active], 0)
+        self.fixed_pull += design.transposed @ reached
+        self.active, self.design = self.active[staying], part
+        self._hold(state[: R.KEPT].take(staying, axis=1))
+
+    def unshrink(self) -> bool:
+        """Bring back the variables that have crossed their margin. Return whether any had."""
+        if self.design is self.everything:
+            return False
+        leads = self.everything.A @ self.z - self.margins
+        distance = self.side * leads
+        if not distance.min() < 0:
+            return False
+        self.returns_left -= 1
+        if self.mu < self.mu_to_beat:
+            self.mu_to_beat = self.mu / SETTINGS.progress_between_returns
+            self.returns_left = max(self.returns_left, 0)
+        back = np.flatnonzero(
+            (distance < SETTINGS.returning_distance * self._undecided) & (self.side != 0)
+        )
+        weights, bounds, was_zero = self.weights[back], self.bounds[back], self.side[back] > 0
+        near = SETTINGS.returning_alpha * np.minimum(bounds, self.typical_alpha)
+        alpha = np.where(was_zero, near, bounds - near)
+        room = np.where(was_zero, bounds - near, near) if self.soft else weights
+        product = np.maximum(
+            self.mu * weights, SETTINGS.returning_product * abs(leads[back]) * alpha
+        )
+        joining = [alpha, room, product / alpha, self.soft * product / room, leads[back], weights]
+        self.side[back] = self.fixed_alpha[back] = 0
+        self.fixed_pull = self.everything.transposed @ self.fixed_alpha
+        self.active = np.concatenate([self.active, back])
+        self.design = self.everything.part(self.active)
+        self._hold(np.hstack([self.state[: R.KEPT], joining]))
+        return True

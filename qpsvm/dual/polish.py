@@ -1,0 +1,152 @@
+"""Polish: an active-set refinement of any solver's answer, which never makes it worse."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from qpsvm.base.arrays import EPS, Floats, Indices
+from qpsvm.dual.active_set import MOST_FREE, newton_room, solve_by_newton
+from qpsvm.dual.examination import Findings, examine
+from qpsvm.dual.feasibility import feasible_beta, on_bounds
+from qpsvm.dual.problem import KernelDual
+from qpsvm.dual.subproblem import Subproblem, block_capacity, move
+from qpsvm.kernels.points import take_rows
+from qpsvm.machine.team import new_team
+
+
+class PolishSettings(NamedTuple):
+    """Guesses about speed. The verifier judges every result, so none of them affects a verdict."""
+
+    most_rounds: int = 12  # Each costs a certificate. A near answer needs one or two.
+    most_fruitless_rounds: int = 4  # in a row; the stand-back from the margin has then been tried
+    most_violators: int = 1000  # variables in one block, which keeps a round to about a second
+    spare_variables: int = 32  # near the margin, which the step may turn into violators
+    spare_if_not_optimal: int = 200  # more of them, since the step will then be longer
+    likely_rounding: float = 1 / 8  # of the worst case, in a product with K
+    outside_is_cheaper: float = 4.0  # times alpha. With a larger bound, a row should err outside.
+
+
+SETTINGS = PolishSettings()
+GAP_ROUNDING = 1e-14  # Gaps that differ by less are equal.
+
+
+def polish(dual: KernelDual, given: Findings, stop: Callable[[], bool]) -> Findings:
+    """Return the findings of a better answer, with exact zeros, or else `given`."""
+    beta = _snapped(dual, given)
+    if given.conclusive and (given.figures.degenerate or np.array_equal(beta, given.beta)):
+        return given
+    beta, w = feasible_beta(dual.variables, beta), None
+    best, latest, fruitless = given, given, 0
+    for round_number in range(SETTINGS.most_rounds):
+        # Later rounds see the rounding of earlier ones, and stand back from the margin further.
+        refined = _refine(dual, beta, w, latest, round_number, stop)
+        if refined is None:
+            break
+        beta, w, b_range = refined
+        latest, fruitless = examine(dual, beta, w, b_range, given.tol), fruitless + 1
+        if _no_worse(latest, best):
+            best, fruitless = latest, 0
+        if (
+            (best is latest and best.conclusive)
+            or fruitless == SETTINGS.most_fruitless_rounds
+            or stop()
+        ):
+            break
+    return best
+
+
+def _no_worse(new: Findings, old: Findings) -> bool:
+    if (new.holds, new.conclusive) != (old.holds, old.conclusive):
+        return (new.holds, new.conclusive) > (old.holds, old.conclusive)
+    if new.holds and not new.conclusive:
+        return new.figures.w_error <= old.figures.w_error
+    return new.figures.gap <= old.figures.gap + GAP_ROUNDING and new.figures.primal < np.inf
+
+
+def margin_unit(dual: KernelDual, findings: Findings) -> float:
+    """The natural size of a lead: that of the targets or, if they are 0, that of the leads."""
+    used = dual.bounds > 0
+    return float(abs(dual.target[used]).mean() or abs(findings.leads[used]).mean() or 1)
+
+
+def _snapped(dual: KernelDual, given: Findings) -> Floats:
+    """Return beta with every variable that is meant to be on a bound put there."""
+    alpha, bounds = dual.sign * given.beta, dual.bounds
+    at_zero, at_bound = on_bounds(alpha, bounds, given.leads / margin_unit(dual, given))
+    return dual.sign * np.where(at_zero, 0, np.where(at_bound, bounds, alpha))
+
+
+def _refine(
+    dual: KernelDual,
+    beta: Floats,
+    w: Floats | None,
+    latest: Findings,
+    stand_back: int,
+    stop: Callable[[], bool],
+) -> tuple[Floats, Floats | None, tuple[float, float] | None] | None:
+    """Solve exactly on the variables near the margin. Return beta, w and b, or None on failure.
+
+    A linear w is moved by the step and not rebuilt, so the rounding of beta does not reach it.
+    """
+    chosen = _near_margin(abs(beta), dual.bounds, latest)
+    if chosen is None:
+        return None
+    gram, rows, coefficients = dual.gram, dual.rows[chosen], dual.coefficients(beta)
+    if gram.linear:
+        w, near = gram.combine(coefficients) if w is None else w, take_rows(gram.X, rows)
+        scores, noise = near @ w, EPS * (abs(near) @ abs(w))
+    elif latest.extended:
+        scores, _, sizes = gram.extended_product(coefficients, rows)
+        noise = SETTINGS.likely_rounding * EPS * sizes
+    else:
+        support = np.flatnonzero(coefficients)
+        scores = gram.times(rows, support, coefficients[support])
+        noise = SETTINGS.likely_rounding * gram.rounding(coefficients)[rows]
+    target, group, near_beta = dual.target[chosen], dual.group[chosen], beta[chosen]
+    levels = latest.levels[group]
+    noise += EPS * (abs(target) + abs(levels))
+    # A row that rounding leaves inside the margin costs bound - alpha, and one outside only alpha.
+    cheaper_outside = dual.bounds[chosen] > SETTINGS.outside_is_cheaper * abs(near_beta)
+    gradient = target + stand_back * dual.sign[chosen] * noise * cheaper_outside - scores - levels
+    low, high, step = dual.low[chosen], dual.high[chosen], np.zeros(len(chosen))
+    block = Subproblem(
+        gradient,
+        low - near_beta,
+        high - near_beta,
+        step,
+        group,
+        gram.diagonal[rows],
+        len(latest.levels),
+    )
+    with new_team(stop) as team:
+        solve_by_newton(
+            team, gram.block(rows, rows), block, newton_room(len(rows)), float(noise.min())
+        )
+    if not np.isfinite(step).all():
+        return None
+    move(near_beta, step, low, high)
+    beta = beta.copy()
+    beta[chosen] = near_beta
+    # The best b would put a row back on the very margin from which it stood back.
+    free, b_range = (block.low < step) & (step < block.high), None
+    if stand_back and len(latest.levels) == 1 and (free & cheaper_outside).any():
+        b = float(latest.levels[0] + np.median(gradient[free]))
+        b_range = b, b
+    return beta, None if w is None else w + near.T @ step, b_range
+
+
+def _near_margin(alpha: Floats, bounds: Floats, latest: Findings) -> Indices | None:
+    """The free variables, then the worst violators, then those nearest to becoming violators."""
+    violation = np.where(alpha > 0, latest.leads, -latest.leads)
+    free = (alpha > 0) & (alpha < bounds)
+    violation[free], violation[bounds == 0] = np.inf, -np.inf
+    n_free, capacity = int(np.count_nonzero(free)), block_capacity()
+    if n_free > min(MOST_FREE, capacity):
+        return None
+    n_violators = int(np.count_nonzero(violation > 0)) - n_free
+    size = n_free + min(2 * n_violators, SETTINGS.most_violators) + SETTINGS.spare_variables
+    if not latest.holds:
+        size += SETTINGS.spare_if_not_optimal
+    size = min(size, capacity, int(np.count_nonzero(bounds)))
+    return np.sort(np.argpartition(-violation, size - 1)[:size])

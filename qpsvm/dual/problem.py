@@ -1,0 +1,98 @@
+"""The signed kernel dual, which every SVM model builds:
+
+    maximise    target.beta - beta.K[rows, rows] beta / 2 + constant
+    subject to  low <= beta <= high,   and beta sums to totals[g] over each group g.
+
+Each variable points at a row of one `Gram`, and rows may repeat or be left out. Its box is
+[0, bound] if its sign is +1 and [-bound, 0] if it is -1. There are one or two groups.
+
+The dual's gradient is target - K beta. The multiplier of a group's sum is called its level: at
+the optimum, the gradient of every free variable equals it. With one group, the level is b.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from qpsvm.base.arrays import Floats
+from qpsvm.kernels.gram import Gram
+from qpsvm.machine.jit import subroutine
+from qpsvm.machine.signatures import DoubleMatrix, Doubles, Longs, record
+
+
+@record
+class Variables(NamedTuple):
+    """One dual, without its kernel."""
+
+    rows: Longs
+    target: Doubles
+    sign: Doubles
+    bounds: Doubles  # 0 for an absent variable. The others are all finite, or all infinite.
+    group: Longs
+    totals: Doubles
+    constant: float
+    homogeneous: bool  # The objective is -|w|^2/2 alone, so w = 0 may be optimal at every scale.
+
+
+@record
+class DualBatch(NamedTuple):
+    """Many duals end to end. Dual k has the variables from starts[k] up to starts[k + 1]."""
+
+    starts: Longs
+    rows: Longs
+    target: Doubles
+    sign: Doubles
+    bounds: Doubles
+    group: Longs
+    totals: DoubleMatrix  # one line for each dual
+    constants: Doubles
+    homogeneous: bool
+
+
+def dual_at(batch: Any, k: int) -> Variables:
+    first, end = batch.starts[k], batch.starts[k + 1]
+    return Variables(
+        batch.rows[first:end],
+        batch.target[first:end],
+        batch.sign[first:end],
+        batch.bounds[first:end],
+        batch.group[first:end],
+        batch.totals[k],
+        batch.constants[k],
+        batch.homogeneous,
+    )
+
+
+compiled_dual_at = subroutine(dual_at)
+
+
+@dataclass(frozen=True, eq=False)
+class KernelDual:
+    """One dual with its kernel. The fields of `variables` can be read from it directly."""
+
+    gram: Gram
+    variables: Variables
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in Variables._fields:
+            raise AttributeError(name)
+        return getattr(self.variables, name)
+
+    @property
+    def low(self) -> Floats:
+        return np.where(self.sign < 0, -self.bounds, 0.0)
+
+    @property
+    def high(self) -> Floats:
+        return np.where(self.sign > 0, self.bounds, 0.0)
+
+    @property
+    def unbounded(self) -> bool:
+        """Whether the boxes are infinite, as for a hard margin."""
+        return math.isinf(self.bounds.max())
+
+    def coefficients(self, beta: Floats) -> Floats:
+        """Return the weight of each row of the Gram in w."""
+        return self.gram.per_row(self.rows, beta)

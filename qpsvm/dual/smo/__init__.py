@@ -1,0 +1,1 @@
+"""Sequential minimal optimisation on two levels. Begin reading at `stages` and `outer`."""

@@ -1,0 +1,79 @@
+"""SMO's tuning constants.
+
+All of them are guesses about speed: the verifier judges every answer, so a bad value can cost
+time or the status `optimal`, but cannot give a false one. Violations are in units of the scale of
+the gradient, which is the margin for a classifier. Work is in about nanoseconds.
+"""
+
+from typing import NamedTuple
+
+from qpsvm.machine.signatures import record
+
+
+@record
+class SmoSettings(NamedTuple):
+    # The two stages.
+    most_single_stage: int = 300  # variables. Up to here one float64 block beats two stages.
+    coarse_violation: float = 3e-3  # By then few variables still change their bounds.
+    coarse_slack: float = 4.0  # times that is enough after unshrinking; the second stage mends it
+    most_single_rounding: float = 0.02  # violation. With more rounding, float32 is given up.
+    most_rounding: float = 0.1  # of the targets. With more, the problem is beyond float64.
+    least_near: int = 32  # variables in the second stage, so that both sides of a level are there
+    error_margin: float = 4.0  # The error of far gradients is taken as this times the near ones'.
+    gap_share: float = 2.0  # A violation of e adds about e / 8 of the free bounds to the gap.
+    extra_bounds: float = 4.0  # So many variables on a bound are taken to violate as well.
+    most_final_violation: float = 100.0  # times tol. It keeps each single row near its margin.
+
+    # Shrinking.
+    near_distance: float = 3.0  # times the target violation. A nearer variable is never shrunk.
+    far_distance: float = 0.5  # times the violation. Only a further variable is shrunk.
+    least_shrunk: int = 200  # variables, and
+    least_shrunk_share: float = 0.25  # of the active ones; fewer do not pay for a copy of beta
+    early_unshrinking: float = 15.0  # times the target. Later, returning rows would undo fine work.
+    least_early_unshrinking: int = 3000  # variables. With fewer, the extra round costs more.
+
+    # The working set: the free variables and some violators.
+    least_new: int = 150  # violators, plus
+    new_share: float = 1 / 9  # of the active variables, up to
+    most_new: int = 800  # whose float32 block still fits the caches
+    new_per_free: float = 1 / 3  # at least, since the free variables' block is paid for anyway
+    whole_set_slack: float = 1.25  # times the wanted size, plus
+    whole_set_extra: int = 100  # variables: an active set this small is taken whole
+    most_free_share: float = 0.9  # of the working set. More free variables must compete for it.
+    least_worst_first_work: float = 3.0  # of an entry of K, that is, about 130 features
+    least_cached_work: float = 3.0  # of an entry. From here on, lines of K are worth keeping.
+    least_moved_share: float = 0.6  # of the first working set. Then all of K is cached at once.
+
+    # How far one block is solved, as a share of the violation before it.
+    least_reduction: float = 0.05
+    most_reduction: float = 0.25
+    reduction_per_left_out: float = 1 / 15_000  # The more are left out, the more they will undo.
+    block_target: float = 0.9  # of the target, so that rounding does not force another round
+
+    # Pair steps.
+    most_overshoot: float = 0.6  # of a step. Over-relaxation helps an ill-conditioned block,
+    plain_steps: int = 100  # but not in the first steps,
+    half_overshoot_passes: float = 2.0  # and it reaches half after so many steps per variable
+    most_passes: int = (
+        100  # steps per variable. A block that needs more is left to Newton's method.
+    )
+    step_work: float = 50.0  # of one step, plus
+    step_byte_work: float = 0.05  # for each byte in a line of the block, or twice that
+    cache_bytes: int = 16 << 20  # if the block is larger than the last cache
+    newton_work: float = 5000.0  # of Newton's method, plus
+    newton_square_work: float = 5.0  # times the square of the free variables, plus a factorisation
+    trials_per_newton: float = 8.0  # Pair steps show their rate within this fraction of that work.
+
+    # The watch on progress.
+    least_gain: float = 0.01  # of the objective. That, or half the violation, counts as progress.
+    patience_rounds: int = 8  # without progress, which must also have doubled the work so far
+    most_slow_growth: float = 8.0  # of the work, without progress even in thorough rounds
+    most_fruitless_rounds: int = 5  # without any gain that float64 can see
+
+    # Warm starts along C.
+    most_bound_growth: float = 4.0  # After a larger factor, the last answer is no better than 0.
+    most_bounded_per_free: float = 0.3  # With fewer on their bounds, the margin is nearly hard.
+    most_kept_error: float = 3e-4  # violation. A gradient with more error is computed again.
+
+
+SETTINGS = SmoSettings()

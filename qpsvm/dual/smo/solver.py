@@ -1,0 +1,137 @@
+"""SMO's entry: it solves a run of duals from a batch. One dual is a batch of one."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from qpsvm.base.arrays import Floats
+from qpsvm.dual.outcome import (
+    CONVERGED,
+    RUNNING,
+    Result,
+)
+from qpsvm.dual.problem import DualBatch, KernelDual, compiled_dual_at
+from qpsvm.dual.smo.settings import SETTINGS, SmoSettings
+from qpsvm.dual.smo.stages import run_stages
+from qpsvm.dual.smo.start import bound_growth, read_beta, start_afresh, start_from_last
+from qpsvm.dual.smo.state import Goal, Room, new_room
+from qpsvm.kernels.gram import Gram
+from qpsvm.kernels.operator import Operator
+from qpsvm.machine.jit import compiled
+from qpsvm.machine.signatures import (
+    NO_DOUBLES,
+    DoubleMatrixOut,
+    Doubles,
+    DoublesOut,
+    Longs,
+)
+from qpsvm.machine.team import Team, new_team
+
+STEPS, WORK, OUTCOME, N_COUNTS = range(4)  # the columns of `counts`
+_FIRST = np.zeros(1, np.int64)
+_LEAST_WORK_CAP = 3e10  # half a minute
+_MOST_PASSES = 500  # over all of K. The hardest problems that end well take a few dozen.
+
+
+@compiled
+def solve_duals(
+    team: Team,
+    K: Operator,
+    room: Room,
+    batch: DualBatch,
+    chosen: Longs,
+    goal: Goal,
+    start: Doubles,
+    beta: DoublesOut,
+    counts: DoubleMatrixOut,
+) -> None:
+    """Solve the chosen duals in turn, and write their part of `beta` and their line of `counts`.
+
+    A dual that is the one before it with larger bounds starts from that one's answer. Any other
+    starts from its part of `start`, or cold if that is empty.
+    """
+    progress, growth = room.progress[0], 0.0
+    for position in range(len(chosen)):
+        k = chosen[position]
+        dual, first, end = compiled_dual_at(batch, k), batch.starts[k], batch.starts[k + 1]
+        if not (growth and start_from_last(team, K, room, dual, growth)):
+            start_afresh(team, K, room, dual, start[first:end])
+        growth = 0.0
+        if position + 1 < len(chosen):
+            growth = bound_growth(dual, compiled_dual_at(batch, chosen[position + 1]))
+        keep_gradient = 1 <= growth <= room.settings.most_bound_growth
+        own_goal = Goal(
+            goal.tol,
+            goal.most_violation,
+            goal.most_steps,
+            goal.most_work,
+            goal.most_block_work,
+            keep_gradient,
+        )
+        outcome = run_stages(team, K, room, dual, own_goal)
+        read_beta(room, dual, beta[first:end])
+        counts[k, STEPS], counts[k, OUTCOME] = progress.steps, outcome
+        counts[k, WORK] = progress.block_work + progress.kernel_work
+        if outcome != CONVERGED:
+            growth = 0.0
+
+
+def most_work(gram: Gram, n_variables: int) -> float:
+    """A cap that ends every solve, and that only a hopeless one reaches."""
+    return _LEAST_WORK_CAP + _MOST_PASSES * n_variables**2 * gram.entry_work
+
+
+def is_worth_caching(gram: Gram) -> bool:
+    """Whether one solve gains from keeping the lines of K that it computes."""
+    return gram.can_cache and gram.entry_work >= SETTINGS.least_cached_work
+
+
+class Smo:
+    """A solve of one dual, whose progress can be read while it runs."""
+
+    def __init__(
+        self, dual: KernelDual, single: bool = True, settings: SmoSettings = SETTINGS
+    ) -> None:
+        self.variables = dual.variables
+        self.gram = dual.gram.for_solver(is_worth_caching(dual.gram))
+        self.room = new_room(self.gram, len(dual.rows), settings, single)
+
+    @property
+    def progress(self) -> Any:
+        return self.room.progress[0]
+
+    def result_so_far(self) -> Result:
+        beta = np.empty(len(self.variables.rows))
+        read_beta(self.room, self.variables, beta)
+        return Result(beta, RUNNING, int(self.progress["steps"]))
+
+    def run(
+        self,
+        tol: float,
+        most_steps: float,
+        start: Floats | None,
+        watch: Callable[[], bool],
+        interval: int,
+    ) -> Result:
+        dual, size = self.variables, len(self.variables.rows)
+        batch = DualBatch(
+            np.array([0, size]),
+            *dual[:5],
+            dual.totals[None],
+            np.array([dual.constant]),
+            dual.homogeneous,
+        )
+        goal = Goal(
+            tol, np.inf, int(min(most_steps, 2**62)), most_work(self.gram, size), np.inf, False
+        )
+        beta, counts, start = (
+            np.empty(size),
+            np.empty((1, N_COUNTS)),
+            NO_DOUBLES if start is None else start,
+        )
+        with new_team(watch, interval) as team:
+            solve_duals(
+                team, self.gram.operator, self.room, batch, _FIRST, goal, start, beta, counts
+            )
+        return Result(beta, int(counts[0, OUTCOME]), int(counts[0, STEPS]), gram=self.gram)

@@ -1,0 +1,165 @@
+"""SMO's two stages.
+
+The first runs in float32, on all variables, down to a coarse violation. The second runs in
+float64 on the variables near their levels. It leaves the far ones alone wherever the bound
+|change of gradient| <= |change of w| |phi| shows that they cannot have become violators.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from qpsvm.dual.outcome import (
+    CONVERGED,
+    TOO_ROUGH,
+)
+from qpsvm.dual.problem import Variables
+from qpsvm.dual.smo.gradient import compute_gradient, subtract_product
+from qpsvm.dual.smo.outer import optimise
+from qpsvm.dual.smo.start import restart
+from qpsvm.dual.smo.state import (
+    ROUGH_BETA,
+    ROUGH_DISTANCE,
+    ROUGH_GRADIENT,
+    Goal,
+    Lists,
+    Point,
+    Room,
+    lists_in,
+    point_in,
+)
+from qpsvm.dual.smo.targets import rounding_error
+from qpsvm.dual.smo.working_set import measure_distances, survey
+from qpsvm.kernels.operator import Operator
+from qpsvm.machine.jit import compiled_with, subroutine
+from qpsvm.machine.team import Team
+
+_NEAR = -np.inf  # the rough distance that marks a variable of the second stage
+
+
+@compiled_with(internal=True)
+def run_stages(team: Team, K: Operator, room: Room, dual: Variables, goal: Goal) -> int:
+    """Solve from the point that the room holds, and return the outcome."""
+    progress, point, lists = room.progress[0], point_in(room, len(dual.totals)), lists_in(room)
+    everything = lists.stage[: len(point.beta)]
+    for i in range(len(everything)):
+        everything[i] = i
+    outcome = optimise(team, K, room, point, lists, goal, everything, False)
+    if outcome == TOO_ROUGH:
+        progress.single = False
+        restart(team, K, room, point, lists, dual.totals[0] == 0)
+        outcome = optimise(team, K, room, point, lists, goal, everything, False)
+    if outcome != CONVERGED:
+        return outcome
+    if len(everything) > room.settings.most_single_stage:
+        return _refine_near_levels(team, K, room, point, lists, goal)
+    outcome = optimise(team, K, room, point, lists, goal, everything, True)
+    progress.gradient_is_kept = False
+    return outcome
+
+
+@compiled_with(internal=True)
+def _refine_near_levels(
+    team: Team, K: Operator, room: Room, point: Point, lists: Lists, goal: Goal
+) -> int:
+    progress, settings, size = room.progress[0], room.settings, len(point.beta)
+    rough_beta, rough_gradient = (
+        room.doubles[ROUGH_BETA, :size],
+        room.doubles[ROUGH_GRADIENT, :size],
+    )
+    rough_distance, rough_single = room.doubles[ROUGH_DISTANCE, :size], progress.single
+
+    # 1. Record the rough answer, and choose the variables that are near their levels.
+    violation = survey(point, lists.stage[:size]).violation
+    rough_levels = point.levels[0], point.levels[-1]
+    coarse = max(settings.coarse_violation * progress.scale, rounding_error(progress))
+    reach = max(violation, settings.near_distance * coarse)
+    while (
+        size - measure_distances(point, lists.stage[:size], reach, rough_distance)
+        < settings.least_near
+    ):
+        reach = 2 * reach if reach > 0 else np.inf
+    for i in range(size):
+        rough_beta[i], rough_gradient[i] = point.beta[i], point.gradient[i]
+        if rough_distance[i] <= reach:
+            rough_distance[i] = _NEAR
+    near = lists.stage[: _list_near(rough_distance, lists.stage)]
+
+    # 2. Compute their gradient in float64, which also shows the error of the rough gradient.
+    progress.single, error = False, 0.0
+    progress.kernel_work += compute_gradient(team, K, point, lists, near, False)
+    for i in near:
+        if room.rounding_scale[point.rows[i]]:
+            error = max(
+                error,
+                abs(point.gradient[i] - rough_gradient[i]) / room.rounding_scale[point.rows[i]],
+            )
+        rough_gradient[i] = point.gradient[i]
+    error *= settings.error_margin
+
+    while True:
+        # 3. Solve on them.
+        outcome = optimise(team, K, room, point, lists, goal, near, True)
+        if outcome != CONVERGED:
+            return outcome
+
+        # 4. Update the far variables that may have come to violate.
+        w_change = 0.0
+        for k in range(len(near)):
+            lists.change[k] = change = point.beta[near[k]] - rough_beta[near[k]]
+            w_change += change * (rough_gradient[near[k]] - point.gradient[near[k]])
+        level_change = max(
+            abs(point.levels[0] - rough_levels[0]), abs(point.levels[-1] - rough_levels[1])
+        )
+        w_change, n_doubtful = math.sqrt(abs(w_change)), 0
+        for i in range(size):
+            drift = (
+                w_change * math.sqrt(point.diagonal[i])
+                + error * room.rounding_scale[point.rows[i]]
+                + level_change
+            )
+            if rough_distance[i] != _NEAR and (rough_distance[i] < drift or goal.keep_gradient):
+                lists.working[n_doubtful], point.gradient[i] = i, rough_gradient[i]
+                n_doubtful += 1
+        doubtful = lists.working[:n_doubtful]
+        progress.kernel_work += subtract_product(
+            team, K, point, lists, doubtful, near, lists.change, rough_single
+        )
+
+        # 5. Finish if none does. Otherwise they join the near variables.
+        late = doubtful[: _keep_violators(room, point, lists, doubtful, error)]
+        if not len(late):
+            small_error = (
+                error * progress.rounding_scale < settings.most_kept_error * progress.scale
+            )
+            progress.gradient_is_kept = goal.keep_gradient and small_error
+            return CONVERGED
+        progress.kernel_work += compute_gradient(team, K, point, lists, late, False)
+        for i in late:
+            rough_distance[i] = _NEAR
+        near = lists.stage[: _list_near(rough_distance, lists.stage)]
+
+
+@subroutine
+def _list_near(rough_distance: Any, near: Any) -> int:
+    count = 0
+    for i in range(len(rough_distance)):
+        near[count] = i
+        count += rough_distance[i] == _NEAR
+    return count
+
+
+@subroutine
+def _keep_violators(room: Any, point: Any, lists: Any, doubtful: Any, error: float) -> int:
+    """Move the possible violators to the front, with those that mending them may affect."""
+    measure_distances(point, doubtful, 0.0, lists.distance)
+    worst = np.inf
+    for k in range(len(doubtful)):
+        lists.distance[k] -= error * room.rounding_scale[point.rows[doubtful[k]]]
+        worst = min(worst, lists.distance[k])
+    count = 0
+    for k in range(len(doubtful) if worst < 0 else 0):
+        doubtful[count] = doubtful[k]
+        count += lists.distance[k] < -2 * worst
+    return count

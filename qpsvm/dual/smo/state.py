@@ -1,0 +1,174 @@
+"""SMO's state, and the memory that holds it."""
+
+from typing import Annotated, Any, NamedTuple
+
+import numba
+import numpy as np
+
+from qpsvm.base.arrays import Floats
+from qpsvm.dual.active_set import NewtonRoom, newton_room
+from qpsvm.dual.presolve import ABSENT
+from qpsvm.dual.smo.settings import SmoSettings
+from qpsvm.dual.subproblem import block_capacity
+from qpsvm.kernels.gram import Gram
+from qpsvm.machine import workspace
+from qpsvm.machine.jit import subroutine
+from qpsvm.machine.signatures import (
+    DoubleMatrixOut,
+    Doubles,
+    DoublesOut,
+    Longs,
+    LongsOut,
+    SinglesOut,
+    record,
+)
+from qpsvm.machine.simd import TAG_LIMIT
+from qpsvm.machine.vector import padded
+
+MOST_SHRINKINGS = 12  # Each removes a quarter or more, and mostly far more.
+N_BINS = 64  # of distances, when the working set is chosen
+_MOST_BLOCK = TAG_LIMIT - 64  # variables that pair steps can tell apart, after padding
+
+_PROGRESS = np.dtype(
+    [
+        ("size", np.int64),  # variables after presolve
+        ("single", np.bool_),  # whether blocks and products are in float32
+        ("gradient_is_kept", np.bool_),  # It is good enough, everywhere, to warm-start from.
+        ("steps", np.int64),
+        ("block_work", np.float64),
+        ("kernel_work", np.float64),
+        ("objective", np.float64),
+        ("target_scale", np.float64),  # the mean size of the targets
+        ("scale", np.float64),  # of the gradient, which is the unit of violations
+        ("gap_scale", np.float64),  # what the gap will be compared with
+        ("largest_bound", np.float64),
+        ("rounding_scale", np.float64),  # the mean of the Gram's, over the variables
+        ("square_size", np.float64),  # the sum of |beta phi|^2, which sets the gradient's rounding
+        ("n_shrinkings", np.int64),
+        # The watch on progress.
+        ("best_violation", np.float64),
+        ("best_objective", np.float64),
+        ("fruitless_rounds", np.int64),
+        ("marked_violation", np.float64),
+        ("marked_objective", np.float64),
+        ("marked_work", np.float64),
+        ("unmarked_rounds", np.int64),
+        ("thorough", np.bool_),  # Progress was slow, so every block is solved to the end.
+    ],
+    align=True,
+)
+Progress = Annotated[Floats, numba.from_dtype(_PROGRESS), 1, False]  # one record, in an array
+
+
+@record
+class Goal(NamedTuple):
+    tol: float  # the relative gap
+    most_violation: float  # in the units of the targets
+    most_steps: int
+    most_work: float
+    most_block_work: float  # beyond the work on K
+    keep_gradient: bool  # End with the gradient of every variable, for a warm start.
+
+
+@record
+class Room(NamedTuple):
+    """The memory of one thread, for duals up to some size, and what SMO knows of the Gram."""
+
+    doubles: DoubleMatrixOut
+    longs: Annotated[Floats, numba.int64, 2, False]
+    block: DoublesOut
+    single_block: SinglesOut  # the same memory
+    block_lines: DoublesOut  # for pair steps
+    single_block_lines: SinglesOut  # the same memory
+    capacity: int  # the most variables in a float64 block
+    single_capacity: int
+    newton: NewtonRoom
+    table: LongsOut  # for presolve
+    progress: Progress
+    first_copy: Longs
+    diagonal: Doubles
+    rounding_scale: Doubles
+    fits_single: bool
+    settings: SmoSettings
+
+
+class Point(NamedTuple):
+    """The dual after presolve, and the current point. Each array has a value for each variable."""
+
+    rows: LongsOut
+    group: LongsOut
+    target: DoublesOut
+    low: DoublesOut
+    high: DoublesOut
+    diagonal: DoublesOut
+    beta: DoublesOut
+    gradient: DoublesOut  # out of date for the variables that are shrunk
+    levels: DoublesOut  # one for each group: the middle of its worst pair's gradients
+
+
+class Lists(NamedTuple):
+    """Lists of variables, and room for temporary values. Each has room for every variable."""
+
+    place: LongsOut  # where presolve has put each original variable
+    stage: LongsOut  # the variables that the present stage works on
+    order: LongsOut  # the active variables, and then the shrunk ones, the latest first
+    working: LongsOut
+    others: LongsOut
+    rows: LongsOut
+    sources: LongsOut
+    active_counts: LongsOut  # before each shrinking
+    distance: DoublesOut
+    change: DoublesOut
+    coefficients: DoublesOut
+    sums: DoublesOut
+
+
+# The lines of `Room.doubles` that follow those of `Point` and `Lists`. The last is `read_beta`'s.
+BLOCK_LINES, ROUGH_BETA, ROUGH_GRADIENT, ROUGH_DISTANCE, SNAPSHOTS = 11, 16, 17, 18, 19
+
+
+@subroutine
+def point_in(room: Any, n_groups: int) -> Point:
+    size, longs, doubles = room.progress[0].size, room.longs, room.doubles
+    return Point(
+        longs[0, :size], longs[1, :size], doubles[0, :size], doubles[1, :size], doubles[2, :size],
+        doubles[3, :size], doubles[4, :size], doubles[5, :size], doubles[6, :n_groups],
+    )  # fmt: skip
+
+
+@subroutine
+def lists_in(room: Any) -> Lists:
+    longs, doubles = room.longs, room.doubles
+    return Lists(
+        longs[2], longs[3], longs[4], longs[5], longs[6], longs[7], longs[8], longs[9],
+        doubles[7], doubles[8], doubles[9], doubles[10],
+    )  # fmt: skip
+
+
+def new_room(gram: Gram, most_variables: int, settings: SmoSettings, single: bool) -> Room:
+    """Reserve the memory. Only the pages that a solve touches are ever really taken."""
+    length = max(most_variables + 1, 4 * N_BINS + 1) | 8  # Not a power of two, for the caches.
+    capacity, single_capacity = (
+        min(most_variables, _MOST_BLOCK, block_capacity(size)) for size in (8, 4)
+    )
+    line = padded(single_capacity, np.float32)
+    block = workspace.empty((max(capacity * padded(capacity, float), single_capacity * line // 2),))
+    lines = workspace.empty((6 * line,))
+    return Room(
+        workspace.empty((SNAPSHOTS + MOST_SHRINKINGS + 1, length)),
+        workspace.empty((10, length), np.int64),
+        block,
+        block.view(np.float32),
+        lines,
+        lines.view(np.float32),
+        capacity,
+        single_capacity,
+        newton_room(capacity),
+        np.full(2 * len(gram.all_rows), ABSENT),
+        np.zeros(1, _PROGRESS),
+        gram.first_copy,
+        gram.diagonal,
+        gram.rounding_scale,
+        single and gram.fits_single,
+        settings,
+    )

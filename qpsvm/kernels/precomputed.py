@@ -1,0 +1,104 @@
+"""The checks of a precomputed kernel matrix: that it is square, symmetric and convex."""
+
+import math
+from contextlib import nullcontext
+
+import numpy as np
+from scipy.linalg import lapack
+
+from qpsvm.base.arrays import EPS, Floats, Matrix, dense
+from qpsvm.base.errors import InputError
+from qpsvm.kernels.gram import Convexity, Gram
+from qpsvm.kernels.kinds import Precomputed
+from qpsvm.machine import workspace
+from qpsvm.machine.jit import compiled_with
+from qpsvm.machine.signatures import NO_MATRIX, DoubleMatrix, DoubleMatrixOut
+from qpsvm.machine.simd import element
+from qpsvm.machine.threads import map_shared, serial_blas
+
+# Errors of an entry, beside the largest entry. These decide what is accepted.
+_EXACT = 64 * EPS  # a kernel that was computed in float64
+_ROUNDED = 1e-6  # a kernel that has passed through float32, or through text of six digits
+_ASYMMETRY = 10 * _ROUNDED  # Two nearly equal numbers can round to neighbouring sixth digits.
+
+_SAMPLE_ROWS = 400  # Their factorisation takes about a millisecond.
+_STRIP_ROWS = 128  # One cache line from each of so many rows stays in the first-level cache.
+
+
+@compiled_with(reordering=True)
+def _scan_strip(K: DoubleMatrix, top: int, symmetric: DoubleMatrixOut) -> float:
+    """Return the strip's largest asymmetry.
+
+    If `symmetric` is not empty, the strip of (K + K.T) / 2 is written to it.
+    """
+    n_rows, asymmetry = len(K), 0.0
+    end = min(top + _STRIP_ROWS, n_rows)
+    for j in range(0 if len(symmetric) else top, n_rows):
+        line = K[j, top:end]
+        for k in range(len(line)):
+            mirrored = element(K, (top + k) * n_rows + j)
+            asymmetry = max(asymmetry, abs(line[k] - mirrored))
+            if len(symmetric):
+                symmetric[j, top + k] = (line[k] + mirrored) / 2
+    return asymmetry
+
+
+def precomputed_gram(K: Matrix, prove_convexity: bool) -> Gram:
+    """Check a kernel matrix. Without `prove_convexity`, a sample is tested and any K accepted."""
+    if K.shape[0] != K.shape[1]:
+        raise InputError(
+            f"A precomputed kernel must be the square Gram matrix of the rows, not {K.shape}."
+        )
+    K = dense(K)
+    rows = np.arange(0, len(K), 1 if prove_convexity else -(-len(K) // _SAMPLE_ROWS))
+    sample = K if len(rows) == len(K) else K[np.ix_(rows, rows)]
+    scale = max(sample.max(), -sample.min(), abs(K.diagonal()).max(), math.ulp(0))
+    gram = Gram(_symmetric(K, scale), Precomputed())
+    gram.convexity = _convexity(sample, scale)
+    if gram.convexity is Convexity.INDEFINITE and prove_convexity:
+        raise InputError(
+            "The precomputed kernel is indefinite (not positive semidefinite), by more than the "
+            "rounding of its entries explains. The problem is then not convex and no answer can "
+            "be proved. Use a true kernel, or set K's negative eigenvalues to zero."
+        )
+    if len(rows) < len(K) and gram.convexity is not Convexity.INDEFINITE:
+        gram.convexity = Convexity.SAMPLED
+    lengths = gram.lengths[rows]
+    if (abs(sample) > 2 * lengths * lengths[:, None] + _ROUNDED * scale).any():
+        gram.measure_rows()
+    return gram
+
+
+def _symmetric(K: Floats, scale: float) -> Floats:
+    tops = range(0, len(K), _STRIP_ROWS)
+    asymmetry = max(map_shared(lambda top: _scan_strip(K, top, NO_MATRIX), tops))
+    if asymmetry <= 4 * EPS * scale:  # Any product with K rounds by as much.
+        return K
+    if asymmetry > _ASYMMETRY * scale:
+        i, j = np.unravel_index((K - K.T).argmax(), K.shape)
+        raise InputError(
+            f"The precomputed kernel is not symmetric: K[{i}, {j}] = {K[i, j]:.17g} but "
+            f"K[{j}, {i}] = {K[j, i]:.17g}. If that is only rounding, pass (K + K.T) / 2."
+        )
+    symmetric = workspace.empty(K.shape)
+    map_shared(lambda top: _scan_strip(K, top, symmetric), tops)
+    return symmetric
+
+
+def _convexity(K: Floats, scale: float) -> Convexity:
+    """Every step of an SVM's dual sums to zero, so K is tested with its means removed."""
+    means, n_rows = (K.mean(axis=0) + K.mean(axis=1)) / 2, len(K)
+    # Errors of e in the entries move an eigenvalue by n e at most, and by 2 sqrt(n) e if random.
+    ridges = {
+        Convexity.PROVED: n_rows * _EXACT,
+        Convexity.ROUNDED: 2 * math.sqrt(n_rows) * _ROUNDED,
+    }
+    for verdict, ridge in ridges.items():
+        centred = K - means
+        centred -= (means - means.mean())[:, None]
+        centred /= scale
+        centred.flat[:: n_rows + 1] += ridge
+        with serial_blas() if n_rows <= _SAMPLE_ROWS else nullcontext():
+            if not lapack.dpotrf(centred.T, overwrite_a=True, clean=False)[1]:
+                return verdict
+    return Convexity.INDEFINITE
