@@ -38,14 +38,16 @@ def main():
 
     # 3. An experiment runs each solve in a process of its own, under a time limit. The same
     # dictionary, written as TOML, is a file for `qpsvm run`.
+    solver_file = Path(__file__).resolve().with_name("fista.py")
     experiment = {
         "data": "spambase",
-        "backends": [f"{Path(__file__).resolve().with_name('fista.py')}:Fista", "libsvm", "smo"],
+        "backends": [{"name": f"{solver_file}:Fista", "label": "fista"}, "libsvm", "smo"],
         "grid": {"n": [100, 200, 400], "scale": "standard", "kernel": "rbf", "tol": 1e-6},
         "time_limit": 20,
+        "traces": 1,
     }
     results = qpsvm.run_experiment(experiment, out="fista-results")
-    print(f"3. {results.summary}")
+    print("3.", results.summary[["backend", "solved", "false_claims", "seconds"]], sep="\n")
 
     # 4. The results are data frames, so a figure in your paper's style takes a few lines.
     figure, axes = pyplot.subplots(figsize=(4.5, 3.2), layout="constrained")
