@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-import qpsvm
 from qpsvm.backends import Backend
 from qpsvm.base.errors import InfeasibleError, InputError, NoModelError, NotOptimalWarning
 from qpsvm.certificate.status import Status
@@ -65,8 +64,10 @@ def read_training_rows(data: str, settings: Settings, **defaults: Any) -> tuple[
 
 def estimator_for(settings: Settings, solver: Solver) -> Any:
     """An unfitted estimator with these settings, but for the scaling and the class weights."""
+    from qpsvm import estimator  # It loads scikit-learn, which a single solve does without.
+
     (name,) = (name for name, (kind, _) in ESTIMATORS.items() if kind == settings["type"])
-    return getattr(qpsvm, name)(
+    return getattr(estimator, name)(
         **parameters_of(settings),
         **settings.of(Stage.KERNEL),
         backend=solver.backend,
@@ -90,7 +91,7 @@ def train(
     if not solution.has_answer:
         return Trained(None, str(solution), facts)
     facts |= {"b": solution.b, "n_support": len(solution.certificate.support)}
-    predicted = solution.rule.predictions_from(solution.certificate.margins * problem.y)
+    predicted = solution.rule.predictions_from(solution.certificate.values)
     training_score = score(solution.rule.task, predicted, prepared.y)
     return Trained(Model.of(solution, prepared), str(solution), facts, training_score)
 

@@ -18,6 +18,8 @@ from qpsvm.kernels.validity import with_numeric_gamma
 from qpsvm.svm.problem import SVMProblem
 
 PROBLEM_TYPES = {"c-svc": SVMProblem}
+from qpsvm.svm.catalogue import PROBLEM_TYPES
+from qpsvm.svm.problem import SVMProblem
 
 
 def read_dataset(source: Source, settings: Settings) -> Dataset:
@@ -54,7 +56,7 @@ def kernel_for_rows(X: Matrix, settings: Settings, sample_weight: Floats | None)
 
 def parameters_of(settings: Settings) -> dict[str, float]:
     """Those of C, nu and epsilon that the type of SVM has."""
-    return {name: settings[name] for name in ("C",)}
+    return {name: settings[name] for name in PROBLEM_TYPES[settings["type"]].parameter_names}
 
 
 def build_problem(

@@ -116,6 +116,7 @@ def _rule_of_scikit_learn(estimator: Any, kind: str) -> DecisionRule:
             gamma=float(estimator._gamma),  # the number that "scale" came to
             degree=estimator.degree,
             coef0=float(estimator.coef0),
+            indefinite=True,
         )
     is_precomputed = isinstance(kernel, Precomputed)
     classes = getattr(estimator, "classes_", None)

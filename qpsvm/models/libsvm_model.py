@@ -110,7 +110,7 @@ def _rule(
 def _kernel(fields: dict[str, list[str]]) -> Kernel:
     name = KERNELS[fields["kernel_type"][0]]
     parameters: dict = {key: float(fields[key][0]) for key in _KERNEL_PARAMETERS.get(name, ())}
-    return kernel_named(name, **parameters)
+    return kernel_named(name, **parameters, indefinite=True)
 
 
 def _split_lines(body: str, n_coefficients: int, n_vectors: int) -> tuple[Floats, list[str]]:
