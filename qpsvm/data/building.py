@@ -15,9 +15,6 @@ from qpsvm.data.settings import ONE_CLASS, TARGETS, Settings, Stage
 from qpsvm.data.wording import listing
 from qpsvm.kernels.kinds import Kernel, kernel_named
 from qpsvm.kernels.validity import with_numeric_gamma
-from qpsvm.svm.problem import SVMProblem
-
-PROBLEM_TYPES = {"c-svc": SVMProblem}
 from qpsvm.svm.catalogue import PROBLEM_TYPES
 from qpsvm.svm.problem import SVMProblem
 

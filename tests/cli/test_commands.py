@@ -206,7 +206,7 @@ def test_a_libsvm_model_with_a_flipped_rho_fails():
 
 @pytest.mark.parametrize(
     ("flags", "data", "message"),
-    [("-t 3", X, "sigmoid"), ("", X + 1, "match no row")],
+    [("-t 3", X, "is indefinite"), ("", X + 1, "match no row")],
 )
 def test_a_libsvm_model_that_cannot_be_checked(flags, data, message):
     train_libsvm(flags, data)
