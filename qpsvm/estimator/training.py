@@ -1,106 +1,250 @@
-"""One against one: a certified binary problem for each pair of classes."""
+"""The problems that one fit solves, as tasks of a batch, and the rule that their answers make."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import combinations
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+from sklearn.utils.class_weight import compute_class_weight
 
-from qpsvm.backends import Backend
-from qpsvm.base.arrays import Floats, Indices, Matrix
-from qpsvm.base.errors import InputError, NoModelError
-from qpsvm.kernels import Kernel
-from qpsvm.kernels.points import restricted
-from qpsvm.machine.threads import map_shared, serial_blas
-from qpsvm.solving.pipeline import attempt
-from qpsvm.solving.solution import Solution
-from qpsvm.svm.certificate import SVMCertificate
-from qpsvm.svm.classification import Problem
-from qpsvm.svm.verification import certify
+from qpsvm.base.arrays import EPS, Floats, Indices, Mask, Matrix
+from qpsvm.base.errors import InputError
+from qpsvm.solving.batch import Tasks
+from qpsvm.svm.decision import DecisionRule, Task
+from qpsvm.svm.one_vs_one import class_pairs
 
-_THREAD_SAFE = "auto", "smo", "ipm"
-_LEAST_SHARED_WORK = 2e8  # Threads that fit smaller pairs mostly wait for the GIL.
-_TIGHTER_GAPS = 1e-10, 1e-12, 1e-14
+_NU_ROUNDING = 8 * EPS  # so that the limit itself is feasible, however the caller computed it
 
 
-@dataclass(frozen=True, eq=False)
-class PairFit:
-    """The later of the two classes is positive."""
+def ranges(starts: Indices, lengths: Indices) -> Indices:
+    """Return the concatenation of arange(start, start + length) for each start and length."""
+    ends = lengths.cumsum()
+    return np.arange(ends[-1]) + np.repeat(starts - ends + lengths, lengths)
 
+
+@dataclass(eq=False)
+class TrainingSet:
+    """One problem on all rows, or several on some rows each.
+
+    Problem k has the entries from starts[k] to starts[k + 1] of `rows`, `y` and `weights`.
+    """
+
+    task: Task
+    starts: Indices
     rows: Indices
-    certificate: SVMCertificate
-    origin: Floats
-    iterations: int
-    shortfall: str  # which tolerance does not hold; empty if both do
-
-
-def pair_violation(certificate: SVMCertificate) -> float:
-    """LIBSVM's stopping measure: the KKT violation of the worst pair of rows, in margin units."""
-    return certificate.violation
-
-
-@dataclass(frozen=True, eq=False)
-class Training:
-    X: Matrix
-    labels: Indices  # each row's place in `classes`, or -1 if its class has no weight
-    classes: list[Any]
+    y: Floats
     weights: Floats
-    C: float
-    kernel: Kernel
-    backend: Backend
-    tol: float
-    gap_tol: float
 
-    @cached_property
-    def _members(self) -> list[Indices]:
-        return [np.flatnonzero(self.labels == label) for label in range(len(self.classes))]
+    @classmethod
+    def single(cls, task: Task, y: Floats, weights: Floats) -> Self:
+        return cls(task, np.array([0, len(y)]), np.arange(len(y)), y, weights)
 
-    def fit_pairs(self) -> list[PairFit]:
-        """In the order (0, 1), (0, 2), ..., (1, 2), ..."""
-        pairs = list(combinations(range(len(self.classes)), 2))
-        if self.backend.name not in _THREAD_SAFE:
-            return list(map(self._fit_pair, pairs))
-        work = (2 * len(self.labels) / len(self.classes)) ** 2 * (self.X.size / len(self.labels))
-        with serial_blas():
-            if len(pairs) == 1 or work < _LEAST_SHARED_WORK:
-                return list(map(self._fit_pair, pairs))
-            return map_shared(self._fit_pair, pairs)
+    @property
+    def n_problems(self) -> int:
+        return len(self.starts) - 1
 
-    def _fit_pair(self, pair: tuple[int, int]) -> PairFit:
-        rows = np.sort(np.concatenate([self._members[label] for label in pair]), kind="stable")
-        X, y = restricted(self.X, self.kernel, rows), self.labels[rows] == pair[1]
-        problem = Problem(X, y, self.C, self.kernel, self.weights[rows], copy=X is self.X)
-        solution = attempt(problem, self.backend, self.gap_tol)
-        place = f"Classes {self.classes[pair[0]]!r} and {self.classes[pair[1]]!r}"
-        if witness := solution.witness:
-            positive, negative = rows[witness.positive_rows], rows[witness.negative_rows]
-            witness = replace(witness, positive_rows=positive, negative_rows=negative)
-            raise InputError(f"{place}: {witness}")
-        if not solution.has_answer:
-            raise NoModelError(f"{place}: {solution.backend} failed. {solution.message}")
-        certificate, violation = self._within_tol(solution)
-        shortfall = solution.message
-        if not shortfall and violation > self.tol:
-            shortfall = f"The gap holds, but the KKT violation stays at {violation:.1e}. Raise tol."
-        iterations = max(1, solution.iterations or 0)
-        return PairFit(
-            rows,
-            certificate,
-            problem.gram.origin,
-            iterations,
-            shortfall and f"{place}: {shortfall}",
-        )
+    def tasks(self, settings: Mapping[str, Floats]) -> Tasks:
+        """Return a task for each problem at each setting of C, nu or epsilon.
 
-    def _within_tol(self, solution: Solution) -> tuple[SVMCertificate, float]:
-        """A small gap can hide one row that is off its margin, so go on until `tol` holds too."""
-        problem, best = solution.problem, solution.certificate
-        violation = pair_violation(best)
-        for gap in (gap for gap in _TIGHTER_GAPS if gap < self.gap_tol):
-            if violation <= self.tol or not best.ok:
-                break
-            found = attempt(problem, self.backend, gap, start=best.alpha).certificate
-            found = certify(problem, found.alpha, found.centred_b, found.w, self.gap_tol)
-            if found.ok and pair_violation(found) < violation:
-                best, violation = found, pair_violation(found)
-        return best, violation
+        `settings` has an array for each of them. The tasks of one problem are consecutive, so that
+        each starts from the answer of the one before.
+        """
+        count = len(next(iter(settings.values())))
+        parameters = {name: self._for_each_task(name, values) for name, values in settings.items()}
+        if count == 1:
+            return Tasks(self.starts, self.rows, self.y, self.weights, parameters)
+        lengths = np.repeat(np.diff(self.starts), count)
+        entries = ranges(np.repeat(self.starts[:-1], count), lengths)
+        starts = np.concatenate([[0], lengths.cumsum()])
+        return Tasks(starts, self.rows[entries], self.y[entries], self.weights[entries], parameters)
+
+    def _for_each_task(self, name: str, values: Floats) -> Floats:
+        return values if self.n_problems == 1 else np.tile(values, self.n_problems)
+
+    def are_feasible(self, settings: Mapping[str, Floats]) -> Mask:
+        """Return for each setting whether every problem has a feasible point."""
+        return np.ones(len(next(iter(settings.values()))), bool)
+
+    def where(self, problem: int) -> str:
+        """Return the words that begin a message about this problem."""
+        return ""
+
+    def n_iter(self, iterations: Indices) -> Any:
+        """Return the problems' iteration counts in the form of scikit-learn's `n_iter_`."""
+        return int(iterations[0])
+
+    def rule_fields(self, coefficients: Floats, intercepts: Floats, w: Matrix) -> dict[str, Any]:
+        """Arrange the problems' answers as the fields of a `DecisionRule`.
+
+        `coefficients` are aligned with `rows`. `w` is None unless the kernel is linear.
+        """
+        support = coefficients.nonzero()[0]
+        return {
+            "support": support,
+            "coefficients": coefficients[None, support],
+            "intercepts": intercepts,
+            "w": w,
+        }
+
+    def coefficients_in(self, rule: DecisionRule) -> Floats | None:
+        """Return an earlier rule's coefficients, aligned with `rows`, if it has as many classes."""
+        return _by_training_row(rule, len(self.rows))[0]
+
+
+@dataclass(eq=False)
+class ClassPairs(TrainingSet):
+    """A problem for each pair of classes that both have weight, on their rows in the order of X."""
+
+    classes: NDArray[Any]
+    class_weight: Floats
+    labels: Indices  # each row's place in `classes`
+    sample_weight: Floats
+    has_weight: Mask  # for each class
+    earlier: Indices  # for each problem, its two classes
+    later: Indices
+
+    @classmethod
+    def of(cls, y: NDArray[Any], sample_weight: Floats, class_weight: Any) -> Self:
+        classes = np.unique(y)
+        labels = classes.searchsorted(y)
+        totals = np.bincount(labels, sample_weight)
+        factors = _class_factors(class_weight, classes, totals)
+        has_weight = totals * factors > 0
+        weighted = has_weight.nonzero()[0]
+        if len(weighted) < 2:
+            raise InputError(
+                "y needs two classes or more with a weight above zero, "
+                f"but has {len(weighted)} class."
+            )
+        weights = sample_weight * factors[labels]
+        if len(classes) == 2:
+            earlier, later = class_pairs(2)
+            problems = np.array([0, len(y)]), np.arange(len(y)), 2.0 * labels - 1, weights
+        else:
+            earlier, later = (weighted[side] for side in class_pairs(len(weighted)))
+            starts, rows = _rows_of_pairs(labels, earlier, later)
+            is_later = labels[rows] == np.repeat(later, np.diff(starts))
+            problems = starts, rows, 2.0 * is_later - 1, weights[rows]
+        about_classes = classes, factors, labels, sample_weight, has_weight, earlier, later
+        return cls("classification", *problems, *about_classes)
+
+    def largest_nu(self) -> Floats:
+        """Return the largest `nu` that each pair can take."""
+        return np.maximum(*self._limits_of_nu())
+
+    def are_feasible(self, settings: Mapping[str, Floats]) -> Mask:
+        if "nu" not in settings:
+            return super().are_feasible(settings)
+        return settings["nu"] <= self.largest_nu().min() * (1 + _NU_ROUNDING)
+
+    def _for_each_task(self, name: str, values: Floats) -> Floats:
+        if name != "nu":
+            return super()._for_each_task(name, values)
+        # Class weights that unbalance a pair would make most values of nu infeasible. So nu shrinks
+        # in step with its limit, and every nu that is feasible without them stays so.
+        plain, weighted = self._limits_of_nu()
+        return np.outer(np.minimum(1, weighted / plain), values).ravel()
+
+    def _limits_of_nu(self) -> tuple[Floats, Floats]:
+        """Return each pair's largest feasible nu without the class weights, and with them."""
+        plain = np.bincount(self.labels, self.sample_weight)
+        weighted = plain * self.class_weight
+        earlier, later = self.earlier, self.later
+        return nu_limit(plain[earlier], plain[later]), nu_limit(weighted[earlier], weighted[later])
+
+    def where(self, problem: int) -> str:
+        first, second = self.classes[[self.earlier[problem], self.later[problem]]].tolist()
+        return f"Classes {first!r} and {second!r}: "
+
+    def for_all_pairs(self, solved: NDArray[Any], otherwise: Any) -> NDArray[Any]:
+        """Spread a line for each problem over all pairs, with `otherwise` for those not solved."""
+        if self.has_weight.all():
+            return solved
+        earlier, later = class_pairs(len(self.classes))
+        lines = np.empty((len(earlier), *solved.shape[1:]), solved.dtype)
+        lines[...] = otherwise
+        lines[self.has_weight[earlier] & self.has_weight[later]] = solved
+        return lines
+
+    def n_iter(self, iterations: Indices) -> Indices:
+        return self.for_all_pairs(iterations, 0)
+
+    def rule_fields(self, coefficients: Floats, intercepts: Floats, w: Matrix) -> dict[str, Any]:
+        n_classes = len(self.classes)
+        if n_classes == 2:
+            by_row = coefficients[None]
+        else:
+            by_row = np.zeros((n_classes - 1, len(self.labels)))
+            by_row[self._lines(), self.rows] = coefficients
+        used = by_row.any(axis=0).nonzero()[0]
+        used_labels = self.labels[used]
+        support = used[used_labels.argsort(kind="stable")]
+        if not self.has_weight.all():
+            # A class without weight loses each of its pairs, by a constant.
+            later = class_pairs(n_classes)[1]
+            intercepts = self.for_all_pairs(intercepts, np.where(self.has_weight[later], 1, -1))
+            if w is not None:
+                place = self.for_all_pairs(np.arange(self.n_problems), -1)
+                w = _with_zero_line(w)[place]
+        return {
+            "support": support,
+            "coefficients": by_row.take(support, axis=1),
+            "intercepts": intercepts,
+            "w": w,
+            "classes": self.classes,
+            "n_support": np.bincount(used_labels, minlength=n_classes),
+        }
+
+    def coefficients_in(self, rule: DecisionRule) -> Floats | None:
+        if len(rule.coefficients) != len(self.classes) - 1:
+            return None
+        return _by_training_row(rule, len(self.labels))[self._lines(), self.rows]
+
+    def _lines(self) -> Indices:
+        """For each entry of `rows`, the line of LIBSVM's layout that holds its coefficient."""
+        lengths = np.diff(self.starts)
+        of_later, of_earlier = np.repeat(self.earlier, lengths), np.repeat(self.later - 1, lengths)
+        return np.where(self.y > 0, of_later, of_earlier)
+
+
+def nu_limit(one_class: Floats, other_class: Floats) -> Floats:
+    """Return the largest feasible nu for pairs of classes with these total weights."""
+    return 2 * np.minimum(one_class, other_class) / (one_class + other_class)
+
+
+def _class_factors(class_weight: Any, classes: NDArray[Any], totals: Floats) -> Floats:
+    """`totals` are the classes' sums of sample weights."""
+    if class_weight is None:
+        return np.ones(len(classes))
+    if class_weight == "balanced":
+        mean = totals.sum() / np.count_nonzero(totals)
+        return np.divide(mean, totals, out=np.zeros(len(totals)), where=totals > 0)
+    factors = compute_class_weight(class_weight, classes=classes, y=classes)
+    if not (np.isfinite(factors) & (factors >= 0)).all():
+        raise InputError(f"class_weight must be finite and 0 or more: {class_weight}.")
+    return factors
+
+
+def _rows_of_pairs(labels: Indices, earlier: Indices, later: Indices) -> tuple[Indices, Indices]:
+    """Return where each pair starts, and the concatenation of the pairs' rising rows."""
+    by_class, sizes = labels.argsort(kind="stable"), np.bincount(labels)
+    members = np.column_stack([earlier, later]).ravel()
+    rows = by_class[ranges((sizes.cumsum() - sizes)[members], sizes[members])]
+    lengths = sizes[earlier] + sizes[later]
+    # With these offsets, one sort orders the rows of every pair and keeps the pairs apart.
+    offsets = np.repeat(np.arange(len(lengths)) * len(labels), lengths)
+    return np.concatenate([[0], lengths.cumsum()]), np.sort(rows + offsets) - offsets
+
+
+def _by_training_row(rule: DecisionRule, n_rows: int) -> Floats:
+    by_row, kept = np.zeros((len(rule.coefficients), n_rows)), rule.support < n_rows
+    by_row[:, rule.support[kept]] = rule.coefficients[:, kept]
+    return by_row
+
+
+def _with_zero_line(w: Matrix) -> Matrix:
+    if sp.issparse(w):
+        return sp.vstack([w, sp.csr_array((1, w.shape[1]))], format="csr")
+    return np.vstack([w, np.zeros(w.shape[1])])

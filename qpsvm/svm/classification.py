@@ -150,11 +150,7 @@ class NuProblem(_Classifier):
             cls.largest_nu(y, weights),
         )
         if parameters["nu"] > largest * (1 + 8 * EPS):
-            raise InputError(
-                f"nu = {parameters['nu']:g} is infeasible: it can be at most twice the smaller "
-                f"class's share of the weight. Choose nu above 0 and at most "
-                f"{_rounded_down(largest)}."
-            )
+            raise InputError(infeasible_nu(parameters["nu"], largest))
         return parameters
 
     @classmethod
@@ -168,6 +164,14 @@ class NuProblem(_Classifier):
             totals=np.column_stack([-half, half]),
             homogeneous=True,
         )
+
+
+def infeasible_nu(nu: float, largest: float) -> str:
+    """Return the message for a nu above the largest that is feasible."""
+    return (
+        f"nu = {nu:g} is infeasible: it can be at most twice the smaller class's share of the "
+        f"weight. Choose nu above 0 and at most {_rounded_down(largest)}."
+    )
 
 
 def _rounded_down(value: float) -> str:

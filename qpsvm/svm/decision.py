@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
@@ -14,11 +13,12 @@ from numpy.typing import NDArray
 from qpsvm.base.arrays import Floats, Indices, Matrix, dense
 from qpsvm.base.errors import InputError
 from qpsvm.base.inputs import as_matrix, column_names
+from qpsvm.base.lazy import cached_property
 from qpsvm.kernels import Kernel, Precomputed
 from qpsvm.kernels.gram import Gram
-from qpsvm.kernels.points import shifted
+from qpsvm.kernels.points import sample_of, shifted
 from qpsvm.machine.threads import map_shared, serial_blas
-from qpsvm.svm.one_vs_one import pair_sums, votes
+from qpsvm.svm.one_vs_one import pair_coefficients, pair_sums, winners
 from qpsvm.svm.probability import class_probabilities
 
 if TYPE_CHECKING:
@@ -123,9 +123,7 @@ class DecisionRule:
         """Return what `predict` does, given what `decision_function` returned."""
         if self.classes is None:
             return values if self.task == "regression" else np.where(values > 0, 1, -1)
-        if values.ndim == 1:
-            return self.classes[(values >= 0).astype(np.intp)]
-        return self.classes[votes(values, len(self.classes)).argmax(axis=1)]
+        return self.classes[winners(values, len(self.classes))]
 
     def probabilities_from(self, values: Floats) -> Floats:
         """Return what `predict_proba` does, given what `decision_function` returned."""
@@ -189,14 +187,35 @@ class DecisionRule:
             return self._pair_sums(Z).T
         if self.vectors is None:
             return Z[:, self.support] @ self.coefficients.T
-        return self._gram.across(Z, self.coefficients[0])[:, None]
+        return self._gram.across(Z, self.coefficients[0], self._unit)[:, None]
 
     def _pair_sums(self, Z: Matrix) -> Floats:
         """Each kernel value is computed once, and serves every pair that its vector is in."""
         assert self.n_support is not None
         if self.vectors is None:
             return pair_sums(dense(Z[:, self.support]).T, self.coefficients, self.n_support)
-        return pair_sums(self._gram.against(Z), self.coefficients, self.n_support)
+        sums = pair_sums(self._gram.against(Z), self.coefficients, self.n_support)
+        rows = self._gram.imprecise(Z, self._largest_coefficients).nonzero()[0]
+        if len(rows):  # `across` computes these in extended precision.
+            for pair in range(len(sums)):
+                coefficients = pair_coefficients(self.coefficients, self.n_support, pair)
+                sums[pair, rows] = self._gram.across(Z[rows], coefficients)
+        return sums
+
+    @cached_property
+    def _unit(self) -> float:
+        """The natural size of f, against which the rounding of a prediction is judged."""
+        if self.task == "classification":
+            return 1.0
+        if self.task == "one-class":
+            return abs(float(self.intercepts[0]))
+        assert self.vectors is not None
+        sample = sample_of(self.vectors, np.arange(len(self.support)))
+        return float(np.ptp(self._gram.across(sample, self.coefficients[0], unit=np.inf)))
+
+    @cached_property
+    def _largest_coefficients(self) -> Floats:
+        return abs(self.coefficients).max(axis=0)
 
     @cached_property
     def _gram(self) -> Gram:

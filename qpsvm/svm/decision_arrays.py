@@ -70,7 +70,7 @@ def _rule_from(header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) ->
     origin, names = _matrix_from(arrays, "origin"), header["feature_names"]
     return DecisionRule(
         task=header["task"],
-        kernel=kernel_named(**header["kernel"]),
+        kernel=kernel_named(**header["kernel"], indefinite=True),
         n_features=int(header["n_features"]),
         support=arrays["support"],
         coefficients=arrays["coefficients"],

@@ -80,6 +80,13 @@ def votes(values: Floats, n_classes: int) -> Indices:
     return counts.reshape(n_classes, len(values)).T
 
 
+def winners(values: Floats, n_classes: int) -> Indices:
+    """Return the first class with the most votes, for each row."""
+    if n_classes == 2:
+        return (values.ravel() >= 0).astype(np.intp)
+    return votes(values, n_classes).argmax(axis=1)
+
+
 def class_scores(values: Floats, n_classes: int) -> Floats:
     """Return scikit-learn's "ovr" values: the votes, plus less than a third for the confidence.
 

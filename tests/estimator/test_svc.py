@@ -1,48 +1,37 @@
+"""What is particular to the classifiers: classes, their weights and their vote."""
+
 import math
 import pickle
+import subprocess
+import sys
+import tracemalloc
 
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
-from sklearn import svm
+from scipy.spatial.distance import cdist
+from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import load_digits, load_iris
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.metrics.pairwise import rbf_kernel
-from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import qpsvm
-from qpsvm.base.arrays import dense
-from qpsvm.estimator.training import pair_violation
-from qpsvm.solving.pipeline import attempt
+from tests.estimator.support import both, clouds
 
 IRIS = load_iris(return_X_y=True)
 
 
-def clouds(n_classes, n_rows=90):
-    rng = np.random.default_rng(n_classes)
-    labels = rng.integers(n_classes, size=n_rows)
-    X = rng.normal(size=(n_rows, 5)) + rng.normal(size=(n_classes, 5))[labels]
-    return X, np.array(["pear", "fig", "apple", "lime"])[labels]
-
-
-def both(X, y, sample_weight=None, **parameters):
-    kinds = qpsvm.SVC(**parameters), svm.SVC(tol=1e-9, **parameters)
-    return [model.fit(X, y, sample_weight) for model in kinds]
-
-
-@parametrize_with_checks([qpsvm.SVC(), qpsvm.SVC(kernel="linear")])
-def test_estimator_checks(estimator, check):
-    check(estimator)
-
-
-def test_it_takes_every_parameter_with_the_same_default():
-    ours, theirs = qpsvm.SVC().get_params(), svm.SVC().get_params()
-    assert ours == theirs | {"probability": False, "backend": "auto", "gap_tol": 1e-8}
+def pair_violation(certificate):
+    """LIBSVM's stopping measure, computed from its definition."""
+    y, alpha = certificate.y, certificate.alpha
+    gradient = y * (1 - certificate.margins)
+    can_rise = np.where(y > 0, alpha < certificate.bounds, alpha > 0)
+    can_fall = np.where(y > 0, alpha > 0, alpha < certificate.bounds)
+    return gradient[can_rise].max() - gradient[can_fall].min()
 
 
 @pytest.mark.parametrize("kernel", ["linear", "rbf", "poly"])
@@ -53,53 +42,9 @@ def test_predictions_equal_scikit_learn(data, kernel):
         "digits": lambda: load_digits(return_X_y=True),
         "spambase": lambda: qpsvm.load_spambase(n=1500, seed=0, scale="standard"),
     }[data]()
-    ours, theirs = both(X[::2], y[::2], kernel=kernel)
+    ours, theirs = both("SVC", X[::2], y[::2], kernel=kernel)
     assert (ours.predict(X) == theirs.predict(X)).all()
     assert all(certificate.ok for certificate in ours.certificates_)
-
-
-@pytest.mark.parametrize("store", [np.asarray, sp.csr_matrix])
-@pytest.mark.parametrize("kernel", ["linear", "rbf", "poly"])
-@pytest.mark.parametrize("n_classes", [2, 4])
-def test_attributes_have_the_same_signs_and_order(n_classes, kernel, store):
-    X, y = clouds(n_classes)
-    weights = np.random.default_rng(0).uniform(0.5, 2, len(y))
-    parameters = {"kernel": kernel, "gamma": 0.2, "coef0": 1, "class_weight": "balanced"}
-    ours, theirs = both(store(X), y, weights, **parameters)
-    for name in "classes_", "support_", "n_support_", "shape_fit_", "fit_status_", "n_features_in_":
-        assert np.array_equal(getattr(ours, name), getattr(theirs, name)), name
-    assert ours.n_iter_.shape == theirs.n_iter_.shape
-    names = ["support_vectors_", "dual_coef_", "intercept_", "class_weight_"]
-    assert hasattr(ours, "coef_") == hasattr(theirs, "coef_")
-    for name in names + ["coef_"] * (kernel == "linear"):
-        mine, reference = getattr(ours, name), getattr(theirs, name)
-        assert sp.issparse(mine) == sp.issparse(reference), name
-        np.testing.assert_allclose(dense(mine), dense(reference), atol=1e-3, err_msg=name)
-
-    Z = store(np.random.default_rng(1).normal(size=(2000, 5)))
-    for shape in "ovo", "ovr":
-        values = [
-            m.set_params(decision_function_shape=shape).decision_function(Z) for m in (ours, theirs)
-        ]
-        np.testing.assert_allclose(*values, atol=1e-3)
-    for break_ties in False, True:
-        assert np.array_equal(
-            *(m.set_params(break_ties=break_ties).predict(Z) for m in (ours, theirs))
-        )
-
-
-@pytest.mark.parametrize("n_classes", [2, 3])
-def test_precomputed_and_callable_kernels(n_classes):
-    X, y = clouds(n_classes)
-    expected = qpsvm.SVC(gamma=0.2).fit(X, y).decision_function(X[:7] + 1)
-    K, across = rbf_kernel(X), rbf_kernel(X[:7] + 1, X)
-    for given in K, K.astype(np.float32):
-        model = qpsvm.SVC(kernel="precomputed").fit(given, y)
-        np.testing.assert_allclose(model.decision_function(across), expected, atol=1e-5)
-    assert model.support_vectors_.shape == (0, 0)
-    model = qpsvm.SVC(kernel=rbf_kernel).fit(X, y)
-    np.testing.assert_allclose(model.decision_function(X[:7] + 1), expected, atol=1e-7)
-    assert cross_val_score(qpsvm.SVC(kernel="precomputed"), K, y, cv=3).mean() > 0.7
 
 
 def test_a_callable_kernel_takes_any_objects():
@@ -140,15 +85,6 @@ def test_an_offset_and_sparse_storage_change_nothing(kernel):
     )
 
 
-def test_zero_weights_act_as_absent_rows_even_for_a_whole_class():
-    X, y = clouds(4)
-    kept = (y != "fig") & (np.arange(len(y)) % 5 > 0)
-    weighted, dropped = qpsvm.SVC().fit(X, y, kept), qpsvm.SVC().fit(X[kept], y[kept])
-    assert np.array_equal(weighted.classes_, dropped.classes_)
-    assert np.array_equal(weighted.support_, np.flatnonzero(kept)[dropped.support_])
-    np.testing.assert_allclose(weighted.decision_function(X), dropped.decision_function(X))
-
-
 def test_the_hard_margin_and_the_rows_that_forbid_it():
     model = qpsvm.SVC(C=math.inf, kernel="linear").fit([[3, 3], [4, 3], [1, 1]], [1, 1, -1])
     np.testing.assert_allclose(model.coef_, [[0.5, 0.5]])
@@ -166,32 +102,112 @@ def test_tol_holds_under_a_loose_gap_and_the_gap_under_a_loose_tol(backend):
     assert loose.gap <= 1e-8
 
 
-def test_tol_is_measured_as_libsvm_does():
-    X, y = qpsvm.load_spambase(n=400, seed=0, scale="standard")
-    problem = qpsvm.Problem(X, y, kernel=qpsvm.RBF())
-    solution = attempt(problem, "libsvm", polish=False, options={"tol": 0.01})
-    assert 0.005 < pair_violation(solution.certificate) < 0.01
-
-
 def test_a_tol_that_cannot_be_met_is_a_warning():
     with pytest.warns(ConvergenceWarning, match="KKT violation"):
         assert qpsvm.SVC(tol=1e-30).fit(*IRIS).fit_status_ == 1
 
 
-@pytest.mark.parametrize(
-    ("parameters", "message"),
-    [
-        ({"kernel": "sigmoid"}, "indefinite.*rbf"),
-        ({"probability": True}, "CalibratedClassifierCV"),
-        ({"C": 0}, "C must be"),
-        ({"tol": -1}, "tol must be"),
-        ({"gap_tol": 2}, "below 1"),
-        ({"backend": "smoo"}, "Unknown backend"),
-        ({"decision_function_shape": "ova"}, "'ovr' or 'ovo'"),
-        ({"class_weight": {0: -1}}, "class_weight"),
-        ({"kernel": "precomputed"}, "square"),
-    ],
-)
-def test_refusals_give_the_reason(parameters, message):
-    with pytest.raises(qpsvm.InputError, match=message):
-        qpsvm.SVC(**parameters).fit(*IRIS)
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_votes_and_values_of_every_shape_are_scikit_learns(n_classes):
+    ours, theirs = both("SVC", *clouds(n_classes), class_weight="balanced")
+    assert ours.class_weight_ == pytest.approx(theirs.class_weight_)
+    Z = np.random.default_rng(1).normal(size=(2000, 5))
+    for shape, break_ties in ("ovo", False), ("ovr", False), ("ovr", True):
+        for model in ours, theirs:
+            model.set_params(decision_function_shape=shape, break_ties=break_ties)
+        assert ours.decision_function(Z) == pytest.approx(theirs.decision_function(Z), abs=1e-3)
+        assert np.array_equal(ours.predict(Z), theirs.predict(Z))
+
+
+@pytest.mark.parametrize("break_ties", [False, True])
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_exact_ties_fall_as_in_scikit_learn(n_classes, break_ties):
+    K, y = np.eye(n_classes), np.arange(n_classes)
+    ours, theirs = both("SVC", K, y, kernel="precomputed", break_ties=break_ties)
+    ties = np.array([[0.0, 0, 0], [1, 1, 0], [0, 1, 1], [1, 0, 1]])[:, :n_classes]
+    assert ours.predict(ties).tolist() == theirs.predict(ties).tolist()
+    assert ours.decision_function(ties) == pytest.approx(theirs.decision_function(ties))
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+@pytest.mark.parametrize("store", [np.asarray, sp.csr_array])
+def test_zero_weights_act_as_absent_rows_and_a_class_without_weight_never_wins(kernel, store):
+    X, y = clouds(4)
+    kept = (y != "fig") & (np.arange(len(y)) % 5 > 0)
+    weighted = qpsvm.SVC(kernel=kernel, class_weight="balanced").fit(store(X), y, kept)
+    dropped = clone(weighted).fit(store(X[kept]), y[kept])
+    assert weighted.classes_.tolist() == ["apple", "fig", "lime", "pear"]
+    assert np.array_equal(weighted.support_, np.flatnonzero(kept)[dropped.support_])
+    assert np.array_equal(weighted.predict(X), dropped.predict(X))
+    assert (weighted.decision_function(X).argmin(axis=1) == 1).all()
+    pairs = [
+        m.set_params(decision_function_shape="ovo").decision_function(X)
+        for m in (weighted, dropped)
+    ]
+    assert pairs[0][:, [1, 2, 5]] == pytest.approx(pairs[1], abs=1e-6)
+
+
+def test_balanced_class_weights_count_sample_weights():
+    X, y, weights = [[-1.0], [1], [9], [9], [9], [9]], [0, 1, 1, 1, 1, 1], [1, 1, 0, 0, 0, 0]
+    model = qpsvm.SVC(kernel="linear", C=0.25, class_weight="balanced").fit(X, y, weights)
+    assert model.coef_.item() == pytest.approx(0.5)
+
+
+def test_class_weights_never_make_nu_infeasible_and_can_make_it_feasible():
+    X, y = clouds(2, 200)
+    tilted = qpsvm.NuSVC(nu=0.7, class_weight={"fig": 20}).fit(X, y)
+    assert (tilted.predict(X) == "fig").sum() > (
+        qpsvm.NuSVC(nu=0.7).fit(X, y).predict(X) == "fig"
+    ).sum()
+    rare = np.arange(200) < 20
+    with pytest.raises(qpsvm.InputError, match=r"0\.2"):
+        qpsvm.NuSVC().fit(X, rare)
+    balanced = qpsvm.NuSVC(class_weight="balanced").fit(X, rare)
+    weighted = qpsvm.NuSVC(gamma=balanced.gamma_).fit(X, rare, np.where(rare, 9, 1))
+    assert balanced.decision_function(X) == pytest.approx(weighted.decision_function(X), abs=1e-6)
+
+
+def test_many_classes_are_predicted_in_little_memory():
+    X = np.random.default_rng(0).normal(size=(4000, 16))
+    ours, theirs = both("SVC", X[:300], np.arange(300) % 60, C=10)
+    with qpsvm.configure(threads=2):
+        ours.predict(X[:1])
+        tracemalloc.start()
+        labels = ours.predict(X)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    assert peak < 25e6  # The values of all pairs would take 57 MB.
+    assert (labels[-300:] == theirs.predict(X[-300:])).mean() > 0.99
+
+
+def test_many_classes_are_predicted_as_precisely_as_they_are_certified():
+    rng = np.random.default_rng(0)
+    X = sp.random(300, 50_000, density=2e-4, rng=rng, format="lil")
+    X[np.arange(0, 300, 3), 0] = 1.7e9 + rng.integers(0, 5, (100, 1))
+    X, y = X.tocsr(), rng.integers(0, 3, 300)
+    used = X[:, np.unique(X.indices)].toarray()
+    K = np.exp(-0.1 * cdist(used, used, "sqeuclidean"))
+    ours = qpsvm.SVC(gamma=0.1, decision_function_shape="ovo").fit(X, y)
+    exact = clone(ours).set_params(kernel="precomputed").fit(K, y)
+    assert ours.decision_function(X[:30]) == pytest.approx(
+        exact.decision_function(K[:30]), abs=1e-4
+    )
+
+
+def test_a_prediction_that_overflows_is_refused():
+    with pytest.raises(qpsvm.InputError, match="overflows"):
+        qpsvm.SVC(kernel="poly").fit(*IRIS).predict([[1e120, -1e120, 0, 0]])
+
+
+def test_ctrl_c_ends_a_fit_of_three_classes():
+    """Left alone, the fit would take many minutes."""
+    code = """if True:
+        import signal, numpy as np, qpsvm
+        rng = np.random.default_rng(0)
+        X, y = rng.normal(size=(150_000, 20)), rng.integers(3, size=150_000)
+        qpsvm.SVC().fit(X[:60], y[:60])
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        signal.setitimer(signal.ITIMER_REAL, 0.5)
+        qpsvm.SVC(C=1000).fit(X, y)"""
+    ended = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=90)
+    assert "KeyboardInterrupt" in ended.stderr
