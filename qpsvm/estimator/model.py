@@ -4,6 +4,7 @@ import math
 from dataclasses import fields
 from typing import Any
 
+import numpy as np
 import scipy.sparse as sp
 
 from qpsvm.certificate import Certificate
