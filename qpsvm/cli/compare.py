@@ -14,7 +14,7 @@ from qpsvm.data.settings import Settings
 
 if TYPE_CHECKING:
     from qpsvm.report.blocks import Block
-    from qpsvm.report.results import Findings
+    from qpsvm.report.results import DetailedResults
 
 
 @click.command()
@@ -68,10 +68,10 @@ def compare(
         stop(CHECK_FAILED)
 
 
-def _tables(findings: Findings) -> list[Block]:
+def _tables(results: DetailedResults) -> list[Block]:
     from qpsvm.base.tables import Text
     from qpsvm.report.sentences import key_to_comparison
     from qpsvm.report.tables import one_problem
 
-    blocks = [block for problem in findings.problems for block in one_problem(findings, problem)]
-    return [*blocks, Text(""), *key_to_comparison(findings)]
+    blocks = [block for problem in results.problems for block in one_problem(results, problem)]
+    return [*blocks, Text(""), *key_to_comparison(results)]

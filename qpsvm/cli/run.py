@@ -13,7 +13,7 @@ from qpsvm.cli.printing import CHECK_FAILED, print_json, say, stop
 
 if TYPE_CHECKING:
     from qpsvm.report.blocks import Block
-    from qpsvm.report.results import Findings
+    from qpsvm.report.results import DetailedResults
     from qpsvm.runner.execution import Execution
     from qpsvm.runner.plan import Plan
 
@@ -57,22 +57,22 @@ def run(
         stop(CHECK_FAILED)
 
 
-def _summary(findings: Findings) -> list[Block]:
+def _summary(results: DetailedResults) -> list[Block]:
     from qpsvm.base.tables import Text
     from qpsvm.report.accuracy import accuracy_table
     from qpsvm.report.sentences import overview
 
-    return [accuracy_table(findings.summary), Text(""), *overview(findings)]
+    return [accuracy_table(results.summary), Text(""), *overview(results)]
 
 
 def run_and_print(
     plan: Plan,
     out: Path | None,
     as_json: bool,
-    summary: Callable[[Findings], list[Block]],
+    summary: Callable[[DetailedResults], list[Block]],
     jobs: int = 1,
     scheduler: str | None = None,
-) -> Findings:
+) -> DetailedResults:
     """Carry out the plan, and print its results with the verdict last."""
     from qpsvm.base.tables import Text
     from qpsvm.report import layout, terminal
@@ -83,32 +83,32 @@ def run_and_print(
         say(description, err=as_json)
     with terminal.progress() as show_progress:
         done = execute(plan, out, jobs, scheduler, show_progress)
-    findings, closing = done.findings, verdict(done.findings)
+    results, closing = done.results, verdict(done.results)
     if done.moved_to:
         say(f"What the folder held before is now in {done.moved_to}.", err=as_json)
     if as_json:
         print_json(_document(done, closing.words))
-        return findings
-    terminal.show(summary(findings))
+        return results
+    terminal.show(summary(results))
     say(f"\nSolves: {done.solved:,} new, {done.reused:,} reused from an earlier run.")
-    say(f"The report is {findings.folder / layout.HTML}, and the tables are beside it.\n")
+    say(f"The report is {results.folder / layout.HTML}, and the tables are beside it.\n")
     terminal.show([Text(f"Verdict: {closing.words}", closing.tone)])
-    return findings
+    return results
 
 
 def _document(done: Execution, verdict: str) -> dict[str, Any]:
-    findings = done.findings
+    results = done.results
     return {
-        "agree": findings.agree,
+        "agree": results.agree,
         "verdict": verdict,
-        "out": findings.folder,
+        "out": results.folder,
         "solved": done.solved,
         "reused": done.reused,
         "problems": [
             {"problem": one.number, **one.columns, "agree": one.agree, "verdict": one.verdict}
-            for one in findings.problems
+            for one in results.problems
         ],
-        "summary": findings.summary.to_dict("records"),
-        "runs": findings.runs.to_dict("records"),
-        "agreement": findings.agreement.to_dict("records"),
+        "summary": results.summary.to_dict("records"),
+        "runs": results.runs.to_dict("records"),
+        "agreement": results.agreement.to_dict("records"),
     }

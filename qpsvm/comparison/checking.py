@@ -59,7 +59,8 @@ def largest_error(certificate: AnyCertificate) -> float:
     """The gap, or what the gap is blind to if that is larger, such as an infeasible alpha."""
     residuals = {name: condition.residual for name, condition in certificate.conditions.items()}
     if isinstance(certificate, SVMCertificate):
-        del residuals["stationarity"]  # It is on the scale of the gap's square root.
+        for name in "stationarity", "w error":  # These are on the scale of the gap's square root.
+            residuals.pop(name, None)
     return float(np.nan_to_num(np.max(list(residuals.values())), nan=math.inf, posinf=math.inf))
 
 

@@ -1,7 +1,8 @@
 """How far apart two answers to an SVM are, and whether the optimum leaves room for that.
 
 The objective and w are unique. b is free where no row is held on the margin, and alpha is free
-along the null space of the rows (phi, 1) that are on it.
+along the null space of the rows (phi, 1) that are on it. For regression the margin is the edge of
+the tube, and for a one-class model the boundary.
 """
 
 import math
@@ -16,7 +17,7 @@ from qpsvm.kernels.factor import factor
 from qpsvm.kernels.gram import Gram
 from qpsvm.kernels.points import restricted
 from qpsvm.svm.certificate import SVMCertificate
-from qpsvm.svm.classification import Problem
+from qpsvm.svm.problem import SVMProblem
 
 # Rows are dependent if a singular value is this small beside the spread of the data. Moving alpha
 # along such a direction changes the dual by its square, which no certificate resolves.
@@ -24,19 +25,19 @@ _DEPENDENT = 1e-4
 
 
 class SVMPair(Pair[SVMCertificate]):
-    def __init__(self, problem: Problem, answers: Mapping[str, SVMCertificate], tol: float) -> None:
+    def __init__(self, problem: SVMProblem, answers: Mapping[str, SVMCertificate], tol: float) -> None:
         super().__init__(answers, tol)
         self.problem = problem
         self.used = np.flatnonzero(problem.bounds)
-        self.step = problem.y * (self.worse.alpha - self.better.alpha)
+        self.step = problem.coefficients(self.worse.alpha - self.better.alpha)
+        self.unit = self.better.unit  # the size of f, in which b and f are compared
 
     def differences(self) -> list[Difference]:
         better, worse, tol = self.better, self.worse, self.tol
-        low, high = sorted([better.primal, worse.primal])
-        shift = worse.centred_b - better.centred_b
-        moves = (self.problem.y * (worse.margins - better.margins))[self.used]
         with np.errstate(all="ignore"):  # A wild answer overflows, and then disagrees.
-            objective = 0.0 if low == high else ratio(high - low, high)
+            shift = (worse.centred_b - better.centred_b) / self.unit
+            moves = (worse.values - better.values)[self.used] / self.unit
+            objective = self._relative(better.primal, worse.primal)
             w_step = None if better.w is None or worse.w is None else worse.w - better.w
             w = ratio(self._v_distance if w_step is None else math.hypot(*w_step), self._w_size)
             alpha = ratio(float(abs(self.step).max()), self._alpha_size)
@@ -50,6 +51,14 @@ class SVMPair(Pair[SVMCertificate]):
             self.judged("alpha", alpha, free_alpha),
             self.judged("decision", float(abs(moves).max()), only_b),
         ]
+
+    def _relative(self, first: float, second: float) -> float:
+        """Two objectives. An optimum can be zero, so the size that the gap is over counts too."""
+        if first == second:
+            return 0.0
+        better = self.better
+        gap_size = (better.primal - better.dual) / better.gap if 0 < better.gap < math.inf else 0
+        return ratio(abs(first - second), max(abs(first), abs(second), gap_size))
 
     @cached_property
     def _alpha_size(self) -> float:
@@ -71,7 +80,7 @@ class SVMPair(Pair[SVMCertificate]):
             return math.inf
         if not math.isfinite(self.better.w_norm + self.worse.w_norm):  # It overflowed.
             return 0.0
-        natural = min(1 / self._spread, float(abs(self.better.alpha).sum()) * self._spread)
+        natural = min(self.unit / self._spread, float(abs(self.better.alpha).sum()) * self._spread)
         return natural if size < self.tol * natural else size
 
     @cached_property
@@ -87,9 +96,8 @@ class SVMPair(Pair[SVMCertificate]):
     def _why_b_is_free(self) -> str:
         low, high = self.better.b_interval
         offsets = 0, self.worse.centred_b - self.better.centred_b
-        inside = all(
-            low - self.tol / 2 <= self.better.b + o <= high + self.tol / 2 for o in offsets
-        )
+        room = self.unit * self.tol / 2
+        inside = all(low - room <= self.better.b + offset <= high + room for offset in offsets)
         if self.problem.hard_margin or not inside:
             return ""
         return f"every b in [{low:.6g}, {high:.6g}] is optimal"
@@ -105,12 +113,13 @@ class SVMPair(Pair[SVMCertificate]):
         on_margin = (abs(self.better.margins - 1) <= self.tol) & (self.problem.bounds > 0)
         if not (
             feasible
+            and self._relative(self.better.dual, self.worse.dual) <= self.tol
             and abs(self.step[~on_margin]).max(initial=0) <= limit
             and self._v_distance <= self.tol * self._w_size
         ):
             return ""
         rows = np.flatnonzero(on_margin & (abs(self.step) > 1e-3 * limit))
-        copies = self.problem.gram.points.first_copy[rows]
+        copies = self.problem.gram.first_copy[rows]
         if abs(np.bincount(copies, self.step[rows])).max() <= limit:
             return "equal rows on the margin share their alpha in any way"
         basis = self._row_space(rows)
@@ -119,7 +128,7 @@ class SVMPair(Pair[SVMCertificate]):
         return f"{len(rows)} rows on the margin are dependent, of rank {basis.shape[1]}"
 
     def _row_space(self, rows: Indices) -> Floats:
-        """An orthonormal basis of the moves of these rows' alpha that change v or y.alpha."""
+        """An orthonormal basis of the moves of these rows' alpha that change v or its sum."""
         X, kernel = self.problem.gram.X, self.problem.kernel
         features = factor(Gram(restricted(X, kernel, rows), kernel))
         assert features is not None

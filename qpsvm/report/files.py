@@ -1,4 +1,4 @@
-"""The content of each file of results. The same findings always give the same bytes."""
+"""The content of each file of results. The same results always give the same bytes."""
 
 import base64
 import re
@@ -10,21 +10,21 @@ from qpsvm.base.tables import Table
 from qpsvm.base.text import csv_cell
 from qpsvm.report import layout, markdown
 from qpsvm.report.blocks import Figure, Section
-from qpsvm.report.results import Findings
+from qpsvm.report.results import DetailedResults
 from qpsvm.report.sections import sections
 
 _MOST_LATEX_ROWS = 60  # A longer table would not fit on a page.
 
 
-def render_files(findings: Findings) -> dict[str, bytes]:
+def render_files(results: DetailedResults) -> dict[str, bytes]:
     """From each path within the output folder to its content."""
-    title, question = f"qpsvm: {findings.name}", findings.set_up.options["description"].strip()
-    parts = sections(findings)
+    title, question = f"qpsvm: {results.name}", results.set_up.options["description"].strip()
+    parts = sections(results)
     texts = {
-        layout.RUNS: _csv(findings.runs),
-        layout.SUMMARY: _csv(findings.summary),
-        layout.AGREEMENT: _csv(findings.agreement),
-        layout.TRACES: _csv(findings.traces),
+        layout.RUNS: _csv(results.runs),
+        layout.SUMMARY: _csv(results.summary),
+        layout.AGREEMENT: _csv(results.agreement),
+        layout.TRACES: _csv(results.traces),
         layout.MARKDOWN: markdown.render(title, question, parts),
         layout.HTML: _html(title, question, parts),
     }

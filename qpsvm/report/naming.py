@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from qpsvm.report.results import Findings
+from qpsvm.report.results import DetailedResults
 
 _SELF_EXPLAINING = "data", "type", "kernel"
 _LEAST_TELLING_FIRST = (
@@ -33,26 +33,26 @@ def _worded(name: str, value: str) -> str:
     return value if name in _SELF_EXPLAINING else f"{name}={value}"
 
 
-def _settings(findings: Findings) -> pd.DataFrame:
-    rows = {p.number: {k: as_text(v) for k, v in p.columns.items()} for p in findings.problems}
+def _settings(results: DetailedResults) -> pd.DataFrame:
+    rows = {p.number: {k: as_text(v) for k, v in p.columns.items()} for p in results.problems}
     return pd.DataFrame.from_dict(rows, orient="index").fillna("")
 
 
-def fixed(findings: Findings) -> dict[str, str]:
+def fixed(results: DetailedResults) -> dict[str, str]:
     """The settings that are the same in every problem that has them."""
-    values = {name: set(column) - {""} for name, column in _settings(findings).items()}
+    values = {name: set(column) - {""} for name, column in _settings(results).items()}
     return {str(name): found.pop() for name, found in values.items() if len(found) == 1}
 
 
-def varying(findings: Findings, without: Iterable[str] = ()) -> pd.DataFrame:
+def varying(results: DetailedResults, without: Iterable[str] = ()) -> pd.DataFrame:
     """By problem number: the settings in which the problems differ, or failing that the data."""
-    settings, left_out = _settings(findings), {*fixed(findings), *without}
+    settings, left_out = _settings(results), {*fixed(results), *without}
     return settings[[c for c in settings if c not in left_out and any(settings[c])] or ["data"]]
 
 
-def names(findings: Findings, without: Iterable[str] = ()) -> pd.Series:
+def names(results: DetailedResults, without: Iterable[str] = ()) -> pd.Series:
     """By problem number: one name for all the problems that differ only in tol and `without`."""
-    settings = varying(findings, ["tol", *without]).to_dict("index")
+    settings = varying(results, ["tol", *without]).to_dict("index")
     return pd.Series(
         {
             number: ", ".join(_worded(name, value) for name, value in row.items() if value)
@@ -61,10 +61,10 @@ def names(findings: Findings, without: Iterable[str] = ()) -> pd.Series:
     )
 
 
-def few_names(findings: Findings, most: int) -> pd.Series:
+def few_names(results: DetailedResults, most: int) -> pd.Series:
     """Like `names`, without the seed and as many more settings as must go to leave `most`."""
     for count in range(1, len(_LEAST_TELLING_FIRST) + 1):
-        found = names(findings, _LEAST_TELLING_FIRST[:count])
+        found = names(results, _LEAST_TELLING_FIRST[:count])
         if found.nunique() <= most:
             return found
     return found.map(lambda _: "all problems")

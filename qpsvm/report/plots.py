@@ -12,7 +12,7 @@ from qpsvm.certificate import Category
 from qpsvm.report import naming, tables
 from qpsvm.report.blocks import tolerance
 from qpsvm.report.drawing import RULE, Panel, label, logarithmic
-from qpsvm.report.results import Findings, Margins
+from qpsvm.report.results import DetailedResults, Margins
 from qpsvm.report.statistics import performance_ratios, verified_times
 from qpsvm.report.styles import Legend, Style, backend_styles, series_styles
 
@@ -32,15 +32,15 @@ _CATEGORY_STYLES: dict[Category, Style] = {
 }
 
 
-def _legend(findings: Findings, shown: pd.Series) -> Legend:
-    styles, names = backend_styles(findings.set_up.backends), set(shown)
+def _legend(results: DetailedResults, shown: pd.Series) -> Legend:
+    styles, names = backend_styles(results.set_up.backends), set(shown)
     return {name: style for name, style in styles.items() if name in names}
 
 
-def profiles(findings: Findings) -> list[Panel]:
+def profiles(results: DetailedResults) -> list[Panel]:
     def draw(runs: pd.DataFrame, axes: Axes) -> Legend:
         ratios = performance_ratios(verified_times(runs))
-        legend = _legend(findings, ratios.columns)
+        legend = _legend(results, ratios.columns)
         end = 2 * ratios[np.isfinite(ratios)].max(axis=None)
         for name, style in legend.items():
             entered = ratios[name].dropna()
@@ -55,14 +55,14 @@ def profiles(findings: Findings) -> list[Panel]:
 
     return [
         Panel(f"accuracy {tolerance(tol)}", partial(draw, runs))
-        for tol, runs in findings.by_tol.items()
+        for tol, runs in results.by_tol.items()
         if runs["solved"].any()
     ][-_MOST_PANELS:]
 
 
-def curves(findings: Findings) -> list[Panel]:
+def curves(results: DetailedResults) -> list[Panel]:
     def draw(points: pd.DataFrame, tol: float, axes: Axes) -> Legend:
-        legend = _legend(findings, points["backend"])
+        legend = _legend(results, points["backend"])
         for name, style in legend.items():
             own = points[points["backend"] == name]
             if (own["source"] == "progress").any():
@@ -75,8 +75,8 @@ def curves(findings: Findings) -> list[Panel]:
         logarithmic(axes, x="seconds", y="gap")
         return legend
 
-    panels, names, traces = [], naming.names(findings), findings.traces.dropna(subset="gap")
-    for problem in findings.problems:
+    panels, names, traces = [], naming.names(results), results.traces.dropna(subset="gap")
+    for problem in results.problems:
         if problem.traced and len(points := traces[traces["problem"] == problem.number]):
             panels.append(
                 Panel(names[problem.number], partial(draw, points, problem.columns["tol"]))
@@ -90,15 +90,15 @@ def _best_so_far(points: pd.DataFrame) -> pd.DataFrame:
     return points[points["gap"] <= points["gap"].cummin()].drop_duplicates("gap")
 
 
-def _comes_in_sizes(findings: Findings) -> pd.Series:
-    runs = findings.tightest
-    series = runs["problem"].map(naming.names(findings, without=["n", "seed"]))
+def _comes_in_sizes(results: DetailedResults) -> pd.Series:
+    runs = results.tightest
+    series = runs["problem"].map(naming.names(results, without=["n", "seed"]))
     return (runs.groupby(series)["n"].transform("nunique") > 1) & (runs["type"] != "qp")
 
 
-def against_rows(findings: Findings, column: str, unit: str) -> list[Panel]:
+def against_rows(results: DetailedResults, column: str, unit: str) -> list[Panel]:
     def draw(runs: pd.DataFrame, axes: Axes) -> Legend:
-        legend = _legend(findings, runs["backend"])
+        legend = _legend(results, runs["backend"])
         for name, line in runs.groupby("backend"):
             by_size = line.groupby(line["n"].astype(int))[column]
             middle = by_size.median()
@@ -108,34 +108,34 @@ def against_rows(findings: Findings, column: str, unit: str) -> list[Panel]:
         logarithmic(axes, x="rows", y=unit)
         return legend
 
-    runs = findings.tightest[findings.tightest["solved"] & _comes_in_sizes(findings)]
+    runs = results.tightest[results.tightest["solved"] & _comes_in_sizes(results)]
     return [
         Panel(f"{data}, {kind}, {kernel} kernel", partial(draw, group))
         for (data, kind, kernel), group in runs.groupby(["data", "type", "kernel"], sort=False)
     ][:_MOST_PANELS]
 
 
-def times(findings: Findings) -> list[Panel]:
+def times(results: DetailedResults) -> list[Panel]:
     """Against the rows for a problem that comes in several sizes, and otherwise by setting."""
-    single = findings.tightest[findings.tightest["solved"] & ~_comes_in_sizes(findings)]
-    by_setting = _by_setting(findings, single, single["seconds"], "seconds")
-    return against_rows(findings, "seconds", "seconds") + by_setting
+    single = results.tightest[results.tightest["solved"] & ~_comes_in_sizes(results)]
+    by_setting = _by_setting(results, single, single["seconds"], "seconds")
+    return against_rows(results, "seconds", "seconds") + by_setting
 
 
-def own_gaps(findings: Findings) -> list[Panel]:
-    runs = findings.tightest.dropna(subset="unpolished_gap")
-    return _by_setting(findings, runs, runs["unpolished_gap"].clip(FLOOR, CEILING), "gap")
+def own_gaps(results: DetailedResults) -> list[Panel]:
+    runs = results.tightest.dropna(subset="unpolished_gap")
+    return _by_setting(results, runs, runs["unpolished_gap"].clip(FLOOR, CEILING), "gap")
 
 
 def _by_setting(
-    findings: Findings, runs: pd.DataFrame, values: pd.Series, unit: str
+    results: DetailedResults, runs: pd.DataFrame, values: pd.Series, unit: str
 ) -> list[Panel]:
     """One band for each setting, and in it one row for each backend's median and range."""
     if runs.empty:
         return []
-    styles = _legend(findings, runs["backend"])
+    styles = _legend(results, runs["backend"])
     legend: Legend = {name: style | {"linestyle": ""} for name, style in styles.items()}
-    bands, names = runs["problem"].map(naming.few_names(findings, _MOST_BANDS)).factorize()
+    bands, names = runs["problem"].map(naming.few_names(results, _MOST_BANDS)).factorize()
     rows_per_band = _BAND_TITLE + len(legend) + 1
 
     def draw(axes: Axes) -> Legend:
@@ -161,7 +161,7 @@ def _by_setting(
     return [Panel("", draw, 0.6 + _MARKER_ROW * rows_per_band * len(names))]
 
 
-def margins(findings: Findings) -> list[Panel]:
+def margins(results: DetailedResults) -> list[Panel]:
     def draw(rows: Margins, axes: Axes) -> Legend:
         heights = rows.y / 2 + np.random.default_rng(0).uniform(-0.3, 0.3, len(rows.y))
         values, legend = rows.values.clip(-_WIDEST_VALUE, _WIDEST_VALUE), {}
@@ -177,18 +177,18 @@ def margins(findings: Findings) -> list[Panel]:
         axes.grid(visible=False)
         return legend
 
-    names = naming.names(findings)
+    names = naming.names(results)
     return [
         Panel(names[p.number], partial(draw, p.margins), 2.3)
-        for p in findings.problems
+        for p in results.problems
         if p.margins
     ]
 
 
-def against_C(findings: Findings) -> list[Panel]:
-    runs = tables.best_answers(findings).set_index("problem")
+def against_C(results: DetailedResults) -> list[Panel]:
+    runs = tables.best_answers(results).set_index("problem")
     runs = runs[runs["C"] < math.inf]
-    names = naming.names(findings, without=["C", "seed"])[runs.index]
+    names = naming.names(results, without=["C", "seed"])[runs.index]
     if runs["C"].nunique() < 3 or names.nunique() > _MOST_LINES:
         return []
 

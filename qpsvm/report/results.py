@@ -92,7 +92,7 @@ class SetUp:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Findings(Results):
+class DetailedResults(Results):
     """The results of a run that has just ended, from which its report is made."""
 
     problems: list[Judgement]

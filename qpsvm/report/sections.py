@@ -8,12 +8,12 @@ from qpsvm.report import naming, plots, tables
 from qpsvm.report.accuracy import accuracy_table
 from qpsvm.report.blocks import Block, Figure, Section
 from qpsvm.report.drawing import Panel, picture
-from qpsvm.report.results import Findings
+from qpsvm.report.results import DetailedResults
 from qpsvm.report.sentences import overview, verdict
 from qpsvm.report.statistics import SHIFT
 
 _MEDIAN_AND_RANGE = "A marker is the median, and its bar the range over what is not named."
-_FIGURES: dict[str, tuple[Callable[[Findings], list[Panel]], str]] = {
+_FIGURES: dict[str, tuple[Callable[[DetailedResults], list[Panel]], str]] = {
     "profile": (
         plots.profiles,
         "The share of its problems that a backend solves within a given multiple of the quickest "
@@ -45,23 +45,23 @@ _FIGURES: dict[str, tuple[Callable[[Findings], list[Panel]], str]] = {
 _FEWEST_FOR_A_PROFILE = 10  # problems
 
 
-def sections(findings: Findings) -> list[Section]:
-    names = [name for name in _FIGURES if name != "profile" or _wants_profile(findings)]
-    figures = {name: _figure(name, findings) for name in names}
-    first = figures.pop(_first_figure(findings, figures))
+def sections(results: DetailedResults) -> list[Section]:
+    names = [name for name in _FIGURES if name != "profile" or _wants_profile(results)]
+    figures = {name: _figure(name, results) for name in names}
+    first = figures.pop(_first_figure(results, figures))
 
     def shown(*names: str) -> list[Block]:
         return [figures[name] for name in names if name in figures]
 
     parts: dict[str, list[Block]] = {
-        "Findings": [*_findings(findings), first],
-        "Time and memory": _time(findings) + shown("gap", "profile", "time", "memory"),
-        "Claims": _claims(findings),
-        "Agreement": _agreement(findings),
-        "Residuals": _residuals(findings) + shown("own-gaps"),
-        "Optima": shown("penalty", "margins") + _optima(findings),
-        "Every run": [tables.times(findings)],
-        "Set-up": _set_up(findings),
+        "Findings": [*_first_section(results), first],
+        "Time and memory": _time(results) + shown("gap", "profile", "time", "memory"),
+        "Claims": _claims(results),
+        "Agreement": _agreement(results),
+        "Residuals": _residuals(results) + shown("own-gaps"),
+        "Optima": shown("penalty", "margins") + _optima(results),
+        "Every run": [tables.times(results)],
+        "Set-up": _set_up(results),
     }
     kept = {title: list(filter(_has_content, blocks)) for title, blocks in parts.items()}
     return [Section(title, blocks) for title, blocks in kept.items() if blocks]
@@ -73,46 +73,46 @@ def _has_content(block: Block) -> bool:
     return bool(block.pictures if isinstance(block, Figure) else block.words)
 
 
-def _figure(name: str, findings: Findings) -> Figure:
+def _figure(name: str, results: DetailedResults) -> Figure:
     plot, caption = _FIGURES[name]
-    panels = enumerate(plot(findings), 1)
+    panels = enumerate(plot(results), 1)
     return Figure(caption, [picture(f"{name}-{index}", panel) for index, panel in panels])
 
 
-def _wants_profile(findings: Findings) -> bool:
-    many = findings.tightest["problem"].nunique() >= _FEWEST_FOR_A_PROFILE
-    return many or findings.set_up.options["figure"] == "profile"
+def _wants_profile(results: DetailedResults) -> bool:
+    many = results.tightest["problem"].nunique() >= _FEWEST_FOR_A_PROFILE
+    return many or results.set_up.options["figure"] == "profile"
 
 
-def _first_figure(findings: Findings, figures: dict[str, Figure]) -> str:
-    wishes = [findings.set_up.options["figure"], "profile", "gap", "time"]
+def _first_figure(results: DetailedResults, figures: dict[str, Figure]) -> str:
+    wishes = [results.set_up.options["figure"], "profile", "gap", "time"]
     return next((name for name in wishes if name in figures and figures[name].pictures), "own-gaps")
 
 
-def _findings(findings: Findings) -> list[Block]:
+def _first_section(results: DetailedResults) -> list[Block]:
     return [
-        *overview(findings),
-        Text(verdict(findings).words),
-        accuracy_table(findings.summary),
+        *overview(results),
+        Text(verdict(results).words),
+        accuracy_table(results.summary),
         Text(
             "A problem is solved if the answer passes the verifier at that accuracy. The time is a "
             "mean over the problems that the backend solved, and × sets it against the quickest "
             "backend on each of those. A false claim is a report of success, or of infeasibility, "
             "that the verifier rejects; red marks those that are far off."
         ),
-        tables.separability(findings),
+        tables.separability(results),
     ]
 
 
-def _time(findings: Findings) -> list[Block]:
+def _time(results: DetailedResults) -> list[Block]:
     method = "Each backend is asked once for each tolerance."
-    if findings.set_up.options["ladder"]:
+    if results.set_up.options["ladder"]:
         method = (
             "Each backend runs at a ladder of its own settings, from loose to tight, and is "
             "credited with its quickest solve that verifies."
         )
-    standard = findings.standard_summary
-    if set(standard["tol"]) <= set(findings.summary["tol"]):
+    standard = results.standard_summary
+    if set(standard["tol"]) <= set(results.summary["tol"]):
         standard = standard[:0]
     return [
         Text(
@@ -123,8 +123,8 @@ def _time(findings: Findings) -> list[Block]:
             "same problems. Below, whatever names no tolerance is at each problem's tightest."
         ),
         accuracy_table(standard, "At the standard accuracies"),
-        tables.ranks(findings),
-        tables.phases(findings),
+        tables.ranks(results),
+        tables.phases(results),
         Text(
             "Spread is the range of a solve's repeats over their median. Peak memory is the most "
             "resident memory that the problem and its solve added to a warm worker."
@@ -132,7 +132,7 @@ def _time(findings: Findings) -> list[Block]:
     ]
 
 
-def _claims(findings: Findings) -> list[Block]:
+def _claims(results: DetailedResults) -> list[Block]:
     return [
         Text(
             "A claim is the solver's own report of success, infeasibility or unboundedness. It is "
@@ -141,15 +141,15 @@ def _claims(findings: Findings) -> list[Block]:
             "tolerance and at 1e-3, or if the solver is wrong about whether an optimum exists. A "
             "solver that would never return is not run where no hard margin exists."
         ),
-        tables.claims(findings),
-        tables.own_words(findings),
+        tables.claims(results),
+        tables.own_words(results),
     ]
 
 
-def _agreement(findings: Findings) -> list[Block]:
-    if findings.agreement.empty:
-        return [Text("No problem has two answers to compare."), tables.objections(findings)]
-    limits = sorted({problem.agreement_tol for problem in findings.problems if problem.tightest})
+def _agreement(results: DetailedResults) -> list[Block]:
+    if results.agreement.empty:
+        return [Text("No problem has two answers to compare."), tables.objections(results)]
+    limits = sorted({problem.agreement_tol for problem in results.problems if problem.tightest})
     limit = " or ".join(f"{value:g}" for value in limits)
     return [
         Text(
@@ -160,31 +160,31 @@ def _agreement(findings: Findings) -> list[Block]:
             "quantity is not unique. ?3 means that both answers verify, so they are imprecise and "
             "nobody is at fault. !3 means that the worse answer does not verify, and is at fault."
         ),
-        *tables.agreement_matrices(findings),
-        tables.objections(findings),
+        *tables.agreement_matrices(results),
+        tables.objections(results),
     ]
 
 
-def _residuals(findings: Findings) -> list[Block]:
+def _residuals(results: DetailedResults) -> list[Block]:
     text = "The verifier recomputes each condition from the problem and the backend's own answer."
-    if (findings.runs["type"] != "qp").any():
+    if (results.runs["type"] != "qp").any():
         text += (
             " For an SVM, the gap is the relative distance between the primal and the dual "
             "objective. Box and balance say that α is feasible, stationarity that w is built from "
             "α, and slackness that each row lies where its α demands. Stationarity must hold to "
             "the square root of the tolerance, and the rest to the tolerance."
         )
-    if (findings.runs["type"] == "qp").any():
+    if (results.runs["type"] == "qp").any():
         text += (
             " For a QP, each relative residual must be within the tolerance. The gap adds up what "
             "the residuals change in the objective."
         )
-    return [Text(text), tables.residuals(findings)]
+    return [Text(text), tables.residuals(results)]
 
 
-def _optima(findings: Findings) -> list[Block]:
-    optima = tables.optima(findings)
-    if not optima.rows or not findings.categories:
+def _optima(results: DetailedResults) -> list[Block]:
+    optima = tables.optima(results)
+    if not optima.rows or not results.categories:
         return [optima]
     text = (
         "The table counts the support vectors, and the rows by where they lie at the optimum. "
@@ -193,17 +193,17 @@ def _optima(findings: Findings) -> list[Block]:
     return [Text(text), optima]
 
 
-def _set_up(findings: Findings) -> list[Block]:
-    options = findings.set_up.options
+def _set_up(results: DetailedResults) -> list[Block]:
+    options = results.set_up.options
     memory = f"{options['memory_limit']:,g} MB" if options["memory_limit"] else "80% of free memory"
-    shared = ", ".join(f"{k} = {v}" for k, v in naming.fixed(findings).items()) or "none"
+    shared = ", ".join(f"{k} = {v}" for k, v in naming.fixed(results).items()) or "none"
     return [
         Text(
             f"Limits for one solve: {options['time_limit']:g} s and {memory}. Repeats: "
             f"{options['repeats']}. Settings that do not vary: {shared}. runs.csv has every run, "
             "with the options that were in effect."
         ),
-        tables.backends(findings),
-        tables.data(findings),
-        tables.machines(findings),
+        tables.backends(results),
+        tables.data(results),
+        tables.machines(results),
     ]

@@ -13,7 +13,7 @@ from qpsvm.comparison import Verdict
 from qpsvm.comparison.entry import NO_OPTIMUM, SKIPPED, UNFINISHED
 from qpsvm.data.wording import count
 from qpsvm.report.blocks import factor, tolerance
-from qpsvm.report.results import Findings
+from qpsvm.report.results import DetailedResults
 from qpsvm.report.statistics import lead, verified_times
 from qpsvm.report.trends import trends
 
@@ -21,18 +21,18 @@ _CLOSE = 1.1  # A smaller lead is within the noise of the timing.
 _MOST_NAMED = 4  # More backends than this are counted instead.
 
 
-def overview(findings: Findings) -> list[Text]:
+def overview(results: DetailedResults) -> list[Text]:
     """Who solved the problems and how soon, who claimed too much, and what was left out."""
-    extremes = dict.fromkeys([max(findings.by_tol), min(findings.by_tol)])
-    races = [Text(_race(findings.by_tol[tol], tol)) for tol in extremes]
-    paragraphs = [Text(trends(findings)), *races, false_claims(findings)]
-    paragraphs += [Text(note, "odd") for note in findings.set_up.notes]
+    extremes = dict.fromkeys([max(results.by_tol), min(results.by_tol)])
+    races = [Text(_race(results.by_tol[tol], tol)) for tol in extremes]
+    paragraphs = [Text(trends(results)), *races, false_claims(results)]
+    paragraphs += [Text(note, "odd") for note in results.set_up.notes]
     return [paragraph for paragraph in paragraphs if paragraph.words]
 
 
-def key_to_comparison(findings: Findings) -> list[Text]:
+def key_to_comparison(results: DetailedResults) -> list[Text]:
     """What a newcomer needs to read the tables of `qpsvm compare`."""
-    runs, options = findings.runs, findings.set_up.options
+    runs, options = results.runs, results.set_up.options
     tol = tolerance(runs["tol"].min())
     sentences = []
     if runs["gap"].notna().any():
@@ -51,7 +51,7 @@ def key_to_comparison(findings: Findings) -> list[Text]:
         sentences.append("SVs are support vectors, and held out is the accuracy on the other rows.")
     if help_given := [name for name in ("presolve", "polish") if options[name]]:
         sentences.append(f"Each backend had qpsvm's {listed(help_given)}.")
-    return [Text(" ".join(sentences)), *(Text(note, "odd") for note in findings.set_up.notes)]
+    return [Text(" ".join(sentences)), *(Text(note, "odd") for note in results.set_up.notes)]
 
 
 def _race(runs: pd.DataFrame, tol: float) -> str:
@@ -104,40 +104,40 @@ def _quickest(times: pd.DataFrame) -> str:
     )
 
 
-def false_claims(findings: Findings) -> Text:
+def false_claims(results: DetailedResults) -> Text:
     """Red only for a claim that is far from the truth."""
-    runs = findings.runs
+    runs = results.runs
     wrong, near = runs[runs["far_off"]], runs[runs["false_claim"] & ~runs["far_off"]]
     if not wrong.empty:
-        return Text(f"False claims, far from the truth: {_tally(findings, wrong)}.", "bad")
+        return Text(f"False claims, far from the truth: {_tally(results, wrong)}.", "bad")
     if not near.empty:
         return Text(
             "No claim of success is far from the truth, but some miss the accuracy that was asked "
-            f"for: {_tally(findings, near)}."
+            f"for: {_tally(results, near)}."
         )
     return Text("")
 
 
-def verdict(findings: Findings) -> Text:
+def verdict(results: DetailedResults) -> Text:
     """Whether the backends agree, and if not who is at fault."""
-    runs, pairs = findings.runs, findings.agreement
-    sentences = [*_agreement(findings), *_without_optimum(findings)]
-    tallies = {"At fault": _tally(findings, runs[runs["at_fault"]])}
+    runs, pairs = results.runs, results.agreement
+    sentences = [*_agreement(results), *_without_optimum(results)]
+    tallies = {"At fault": _tally(results, runs[runs["at_fault"]])}
     for status, title in zip(UNFINISHED, ["Failed", "Out of time", "Out of memory"], strict=True):
-        tallies[title] = _tally(findings, runs[runs["status"] == status])
+        tallies[title] = _tally(results, runs[runs["status"] == status])
     for kind in Verdict.IMPRECISE, Verdict.NOT_UNIQUE:
         found = pairs[pairs["verdict"] == kind].drop_duplicates(["problem", "quantity"])
-        tallies[kind.capitalize()] = _counted(findings, found["quantity"])
-    tallies["Skipped"] = _tally(findings, runs[runs["status"] == SKIPPED])
+        tallies[kind.capitalize()] = _counted(results, found["quantity"])
+    tallies["Skipped"] = _tally(results, runs[runs["status"] == SKIPPED])
     sentences += [f"{title}: {tally}." for title, tally in tallies.items() if tally]
-    tone: Tone = "bad" if runs["far_off"].any() else "good" if findings.agree else "odd"
+    tone: Tone = "bad" if runs["far_off"].any() else "good" if results.agree else "odd"
     return Text(" ".join(sentences), tone)
 
 
-def _agreement(findings: Findings) -> list[str]:
-    problems, unit = findings.problems, _unit(findings)
+def _agreement(results: DetailedResults) -> list[str]:
+    problems, unit = results.problems, _unit(results)
     agreed, alone = sum(p.agree for p in problems), sum(p.alone for p in problems)
-    ran = findings.runs[findings.runs["status"] != SKIPPED]
+    ran = results.runs[results.runs["status"] != SKIPPED]
     if ran.empty:
         return ["No backend ran."]
     sentences = []
@@ -146,7 +146,7 @@ def _agreement(findings: Findings) -> list[str]:
     elif agreed:
         limits = {problem.agreement_tol for problem in problems}
         within = f" within {limits.pop():g}" if len(limits) == 1 else ""
-        if (findings.agreement["verdict"] == Verdict.IMPRECISE).any():
+        if (results.agreement["verdict"] == Verdict.IMPRECISE).any():
             within = ", as closely as their tolerance allows,"
         where = f" on {agreed:,} of {count(len(problems), unit)}" if problems[1:] else ""
         agree = f"The backends agree{within}{where}".removesuffix(",")
@@ -163,12 +163,12 @@ def _agreement(findings: Findings) -> list[str]:
     return sentences
 
 
-def _without_optimum(findings: Findings) -> list[str]:
-    runs = findings.tightest[findings.tightest["status"].isin(NO_OPTIMUM)]
+def _without_optimum(results: DetailedResults) -> list[str]:
+    runs = results.tightest[results.tightest["status"].isin(NO_OPTIMUM)]
     sentences = []
     for (is_qp, status), found in runs.groupby([runs["type"] == "qp", "status"]):
         where = ""
-        if findings.problems[1:]:
+        if results.problems[1:]:
             where = f" for {count(found['problem'].nunique(), 'problem')}"
         if is_qp:
             cause = "no point is feasible" if status == Status.INFEASIBLE else "it is unbounded"
@@ -178,19 +178,19 @@ def _without_optimum(findings: Findings) -> list[str]:
     return sentences
 
 
-def _unit(findings: Findings) -> str:
+def _unit(results: DetailedResults) -> str:
     """With several tolerances, each problem is compared several times."""
-    return "problem" if all(problem.tightest for problem in findings.problems) else "comparison"
+    return "problem" if all(problem.tightest for problem in results.problems) else "comparison"
 
 
-def _tally(findings: Findings, runs: pd.DataFrame) -> str:
-    return _counted(findings, runs["backend"])
+def _tally(results: DetailedResults, runs: pd.DataFrame) -> str:
+    return _counted(results, runs["backend"])
 
 
-def _counted(findings: Findings, names: Iterable[str]) -> str:
+def _counted(results: DetailedResults, names: Iterable[str]) -> str:
     tally = Counter(names).most_common()
-    if len(findings.problems) == 1:
+    if len(results.problems) == 1:
         return ", ".join(name for name, _ in tally)
     # The unit is named once, as in "a (3 problems), b (1)".
-    parts = [f"{name} ({count(times, _unit(findings))})" for name, times in tally[:1]]
+    parts = [f"{name} ({count(times, _unit(results))})" for name, times in tally[:1]]
     return ", ".join(parts + [f"{name} ({times:,})" for name, times in tally[1:]])

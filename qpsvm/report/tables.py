@@ -14,7 +14,7 @@ from qpsvm.comparison.differences import pairs_table
 from qpsvm.comparison.entry import NO_OPTIMUM, SKIPPED
 from qpsvm.report import naming
 from qpsvm.report.blocks import Block, duration, factor, number, tolerance
-from qpsvm.report.results import Findings, Judgement
+from qpsvm.report.results import DetailedResults, Judgement
 
 _NAMED_COLUMNS = 6  # A larger matrix numbers its columns.
 _PHASES = "build", "solve", "polish", "verify"
@@ -31,15 +31,15 @@ def _status(run: Any) -> Text:
 
 
 def _by_backend(
-    findings: Findings, runs: pd.DataFrame, cells: Callable[[pd.DataFrame], list[Any]]
+    results: DetailedResults, runs: pd.DataFrame, cells: Callable[[pd.DataFrame], list[Any]]
 ) -> list[Row]:
     groups = dict(list(runs.groupby("backend")))
-    return [[name, *cells(groups[name])] for name in findings.backends if name in groups]
+    return [[name, *cells(groups[name])] for name in results.backends if name in groups]
 
 
-def one_problem(findings: Findings, problem: Judgement) -> list[Block]:
+def one_problem(results: DetailedResults, problem: Judgement) -> list[Block]:
     """Each backend's answer, each pair's differences, and the reasons for anything amiss."""
-    runs = findings.runs[findings.runs["problem"] == problem.number]
+    runs = results.runs[results.runs["problem"] == problem.number]
     header = ["backend", "status", "time", "objective", "gap", "KKT", "SVs", "held out", "R²"]
     answers: list[Row] = [
         [
@@ -59,19 +59,19 @@ def one_problem(findings: Findings, problem: Judgement) -> list[Block]:
     return blocks + [Text(note) for note in dict.fromkeys(notes)]
 
 
-def ranks(findings: Findings) -> Table:
+def ranks(results: DetailedResults) -> Table:
     rows: list[Row] = [
         [
             *(tolerance(row.tol), row.backend, f"{row.solved} of {row.problems}", str(row.fastest)),
             *(duration(row.seconds_when_solved), duration(row.seconds), f"{factor(row.relative)}×"),
         ]
-        for row in findings.summary.query("problems > 0").itertuples()
+        for row in results.summary.query("problems > 0").itertuples()
     ]
     header = ["tol", "backend", "solved", "quickest", "when solved", "charged", "against the best"]
     return Table("Mean time", header, rows, 2)
 
 
-def phases(findings: Findings) -> Table:
+def phases(results: DetailedResults) -> Table:
     def cells(runs: pd.DataFrame) -> list[str]:
         repeated = runs[runs["repeats"] > 1]
         spread = (repeated["seconds_max"] - repeated["seconds_min"]) / repeated["seconds"]
@@ -79,15 +79,15 @@ def phases(findings: Findings) -> Table:
         times = [duration(seconds) if seconds else "" for seconds in medians]
         return [*times, number(spread.median(), ".0%"), f"{runs['peak_mb'].median():,.1f}"]
 
-    timed = findings.tightest[findings.tightest["ran"]].dropna(subset="solve_seconds")
+    timed = results.tightest[results.tightest["ran"]].dropna(subset="solve_seconds")
     header = ["backend", *_PHASES, "spread", "peak MB"]
-    return Table("Medians of each step", header, _by_backend(findings, timed, cells))
+    return Table("Medians of each step", header, _by_backend(results, timed, cells))
 
 
-def claims(findings: Findings) -> Table:
+def claims(results: DetailedResults) -> Table:
     rows: list[Row] = []
-    statuses = [str(status) for status in findings.runs["status"].unique()]
-    for (tol, backend), runs in findings.runs.groupby(["tol", "backend"], sort=False):
+    statuses = [str(status) for status in results.runs["status"].unique()]
+    for (tol, backend), runs in results.runs.groupby(["tol", "backend"], sort=False):
         false, far = runs["false_claim"].sum(), runs["far_off"].sum()
         rows.append(
             [
@@ -101,16 +101,16 @@ def claims(findings: Findings) -> Table:
     return Table("Claims and statuses", header + [s.replace("_", " ") for s in statuses], rows, 2)
 
 
-def own_words(findings: Findings) -> Table:
-    runs = findings.tightest[findings.tightest["solver_status"] != ""]
+def own_words(results: DetailedResults) -> Table:
+    runs = results.tightest[results.tightest["solver_status"] != ""]
     counts = runs.groupby(["backend", "solver_status", "unpolished_status"]).size()
     rows: list[Row] = [[*words, f"{times:,}"] for words, times in counts.items()]
     header = ["backend", "the solver said", "the verifier said", "runs"]
     return Table("Each solver's own words", header, rows, 3)
 
 
-def separability(findings: Findings) -> Table:
-    hard = findings.tightest[findings.tightest["C"] == np.inf]
+def separability(results: DetailedResults) -> Table:
+    hard = results.tightest[results.tightest["C"] == np.inf]
     rows: list[Row] = []
     for key, runs in hard.groupby(["data", "kernel", "n"]):
         separable = runs["problem"][runs["status"] == Status.OPTIMAL].nunique()
@@ -121,19 +121,19 @@ def separability(findings: Findings) -> Table:
     return Table("Hard-margin problems, by what was proved", header, rows, 2)
 
 
-def objections(findings: Findings) -> Table:
+def objections(results: DetailedResults) -> Table:
     rows: list[Row] = [
         [str(one.number), naming.problem_title(one.columns), "; ".join(one.objections)]
-        for one in findings.problems
+        for one in results.problems
         if one.tightest and not one.agree and not one.alone
     ]
     return Table("Problems without agreement", ["#", "problem", "why"], rows, 3)
 
 
-def agreement_matrices(findings: Findings) -> list[Table]:
-    pairs = findings.agreement[findings.agreement["problem"].isin(findings.tightest["problem"])]
+def agreement_matrices(results: DetailedResults) -> list[Table]:
+    pairs = results.agreement[results.agreement["problem"].isin(results.tightest["problem"])]
     groups = pairs.groupby("quantity", sort=False)
-    return [_matrix(findings.backends, quantity, found) for quantity, found in groups]
+    return [_matrix(results.backends, quantity, found) for quantity, found in groups]
 
 
 def _matrix(names: list[str], quantity: str, pairs: pd.DataFrame) -> Table:
@@ -155,52 +155,52 @@ def _matrix(names: list[str], quantity: str, pairs: pd.DataFrame) -> Table:
     return Table(f"Largest difference in {quantity.replace('alpha', 'α')}", ["", *columns], rows)
 
 
-def residuals(findings: Findings) -> Table:
-    columns = [*findings.residuals, "unpolished_gap"]
-    answered = findings.tightest.dropna(subset="gap")
+def residuals(results: DetailedResults) -> Table:
+    columns = [*results.residuals, "unpolished_gap"]
+    answered = results.tightest.dropna(subset="gap")
     rows = _by_backend(
-        findings, answered, lambda runs: [number(runs[c].max(), ".1e") for c in columns]
+        results, answered, lambda runs: [number(runs[c].max(), ".1e") for c in columns]
     )
-    header = ["backend", *(name.replace("_", " ") for name in findings.residuals), "gap"]
+    header = ["backend", *(name.replace("_", " ") for name in results.residuals), "gap"]
     return Table("Largest residuals", header, rows)
 
 
-def best_answers(findings: Findings) -> pd.DataFrame:
+def best_answers(results: DetailedResults) -> pd.DataFrame:
     """For each problem that has one, the optimal run with the least gap."""
-    optimal = findings.tightest[findings.tightest["status"] == Status.OPTIMAL]
+    optimal = results.tightest[results.tightest["status"] == Status.OPTIMAL]
     return optimal.sort_values(["problem", "gap"]).drop_duplicates("problem")
 
 
 def _by_problem(
-    findings: Findings, caption: str, header: list[str], cells: dict[int, Row]
+    results: DetailedResults, caption: str, header: list[str], cells: dict[int, Row]
 ) -> Table:
-    settings = naming.varying(findings, without=["tol"])
+    settings = naming.varying(results, without=["tol"])
     values = dict(zip(settings.index, settings.to_numpy().tolist(), strict=True))
     rows = [[str(problem), *values[problem], *row] for problem, row in cells.items()]
     return Table(caption, ["#", *settings, *header], rows, 1 + settings.shape[1])
 
 
-def optima(findings: Findings) -> Table:
-    counts = ["support_vectors", *findings.categories]
+def optima(results: DetailedResults) -> Table:
+    counts = ["support_vectors", *results.categories]
     cells: dict[int, Row] = {
         run["problem"]: [
             f"{run['objective']:.10g}",
             *(number(run[column], ",") for column in counts),
             *(number(run["held_out_accuracy"], ".1%"), number(run["held_out_r2"], ".3f")),
         ]
-        for run in best_answers(findings).to_dict("records")
+        for run in best_answers(results).to_dict("records")
     }
     header = ["objective", *(name.replace("_", " ") for name in counts), "held out", "held-out R²"]
-    return _by_problem(findings, "The optimum of each problem", header, cells)
+    return _by_problem(results, "The optimum of each problem", header, cells)
 
 
-def times(findings: Findings) -> Table:
+def times(results: DetailedResults) -> Table:
     cells: dict[int, Row] = {}
-    for problem, runs in findings.tightest.groupby("problem"):
+    for problem, runs in results.tightest.groupby("problem"):
         best = runs["seconds"][runs["solved"]].min()
         by_backend = {run.backend: _time_or_status(run, best) for run in runs.itertuples()}
-        cells[problem] = [by_backend.get(name, "") for name in findings.backends]
-    return _by_problem(findings, "Time, or else gap or status", findings.backends, cells)
+        cells[problem] = [by_backend.get(name, "") for name in results.backends]
+    return _by_problem(results, "Time, or else gap or status", results.backends, cells)
 
 
 def _time_or_status(run: Any, best: float) -> Text:
@@ -211,25 +211,25 @@ def _time_or_status(run: Any, best: float) -> Text:
     return _status(run)
 
 
-def backends(findings: Findings) -> Table:
+def backends(results: DetailedResults) -> Table:
     rows: list[Row] = [
         [
             *(one["label"], one["name"], tolerance(one["tol"]) if one["tol"] else ""),
             *("yes" if one[switch] else "no" for switch in ("presolve", "polish")),
             strict_json(one["options"], indent=None) if one["options"] else "",
         ]
-        for one in findings.set_up.backends
+        for one in results.set_up.backends
     ]
     return Table("Backends", ["label", "backend", "tol", "presolve", "polish", "options"], rows, 6)
 
 
-def data(findings: Findings) -> Table:
-    return Table("Data", ["name", "size", "credit"], findings.set_up.data, 3)
+def data(results: DetailedResults) -> Table:
+    return Table("Data", ["name", "size", "credit"], results.set_up.data, 3)
 
 
-def machines(findings: Findings) -> Table:
+def machines(results: DetailedResults) -> Table:
     versions: dict[tuple[str, ...], dict[str, None]] = {}
-    for where in findings.set_up.environments:
+    for where in results.set_up.environments:
         machine = where["cpu"], where["system"], f"{where['threads']} on {where['cores']} cores"
         named = (f"{name} {version}" for name, version in where["versions"].items())
         versions.setdefault(machine, {}).update(dict.fromkeys(named))

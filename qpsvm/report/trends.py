@@ -7,7 +7,7 @@ from qpsvm.base.text import listed
 from qpsvm.certificate.status import Status
 from qpsvm.report import naming, tables
 from qpsvm.report.blocks import tolerance
-from qpsvm.report.results import Findings
+from qpsvm.report.results import DetailedResults
 
 _MOST_VALUES = 6  # A setting with more would not fit in a sentence.
 _LEAST_EFFECT = 0.2  # on the share of solved runs
@@ -16,13 +16,13 @@ _FEWEST_SIZES = 3
 _FEWEST_RUNS = 10  # for each value of a setting, below which a share says little
 
 
-def trends(findings: Findings) -> str:
-    sentences = [trend(findings) for trend in (_separability, _hardest, _growth, _best_model)]
+def trends(results: DetailedResults) -> str:
+    sentences = [trend(results) for trend in (_separability, _hardest, _growth, _best_model)]
     return " ".join(filter(None, sentences))
 
 
-def _separability(findings: Findings) -> str:
-    hard = findings.tightest[findings.tightest["C"] == np.inf]
+def _separability(results: DetailedResults) -> str:
+    hard = results.tightest[results.tightest["C"] == np.inf]
     separable = hard["n"][hard["status"] == Status.OPTIMAL]
     overlapping = hard["n"][hard["status"] == Status.INFEASIBLE]
     if separable.empty or overlapping.empty:
@@ -33,13 +33,13 @@ def _separability(findings: Findings) -> str:
     )
 
 
-def _hardest(findings: Findings) -> str:
+def _hardest(results: DetailedResults) -> str:
     """The setting that has the largest effect on how many runs are solved."""
-    runs = findings.runs[findings.runs["ran"]]
+    runs = results.runs[results.runs["ran"]]
     if runs.groupby("problem")["backend"].agg(frozenset).nunique() != 1:
         return ""  # The effect could be that of the choice of backends.
     effects = []
-    for name, values in naming.varying(findings, without=["tol", "seed"]).items():
+    for name, values in naming.varying(results, without=["tol", "seed"]).items():
         for tol, at_tol in runs.groupby("tol"):
             chosen = at_tol["problem"].map(values)
             counts = at_tol["solved"].groupby(chosen[chosen != ""], sort=False).agg(["sum", "size"])
@@ -55,10 +55,10 @@ def _hardest(findings: Findings) -> str:
     )
 
 
-def _growth(findings: Findings) -> str:
-    runs = findings.tightest[findings.tightest["solved"] & (findings.tightest["type"] != "qp")]
+def _growth(results: DetailedResults) -> str:
+    runs = results.tightest[results.tightest["solved"] & (results.tightest["type"] != "qp")]
     runs = runs[runs["status"] == Status.OPTIMAL]
-    series = runs["problem"].map(naming.names(findings, without=["n", "seed"]))
+    series = runs["problem"].map(naming.names(results, without=["n", "seed"]))
     powers = {}
     for backend, own in runs.groupby("backend", sort=False):
         fitted = [power for _, line in own.groupby(series) if (power := _power(line))]
@@ -82,12 +82,12 @@ def _power(runs: pd.DataFrame) -> float | None:
     return float(np.polyfit(np.log(rows[large]), np.log(runs["seconds"][large]), 1)[0])
 
 
-def _best_model(findings: Findings) -> str:
+def _best_model(results: DetailedResults) -> str:
     """Only for a search over one data set, since accuracies on several do not compare."""
-    runs = tables.best_answers(findings).dropna(subset="held_out_accuracy")
+    runs = tables.best_answers(results).dropna(subset="held_out_accuracy")
     if runs["C"].nunique() < _FEWEST_SIZES or runs[["data", "n"]].nunique().max() > 1:
         return ""
-    names = runs["problem"].map(naming.names(findings, without=["seed"]))
+    names = runs["problem"].map(naming.names(results, without=["seed"]))
     scores = runs.groupby(names)[["held_out_accuracy", "support_vectors"]].mean()
     best, worst = scores["held_out_accuracy"].idxmax(), scores["held_out_accuracy"].idxmin()
 

@@ -58,7 +58,7 @@ def run_experiment(
     if scheduler and jobs > 1:
         raise InputError("Give `jobs` or `scheduler`. A cluster's workers set its jobs.")
     plan = plan_for(experiment, data_dir)
-    return execute(plan, None if out is None else Path(out), jobs, scheduler).findings
+    return execute(plan, None if out is None else Path(out), jobs, scheduler).results
 
 
 def load_results(folder: FilePath = DEFAULT) -> Results:

@@ -17,12 +17,12 @@ from qpsvm.comparison.judging import judge
 from qpsvm.data.wording import count
 from qpsvm.machine.threads import serial_blas
 from qpsvm.qp.problem import QP
-from qpsvm.report.results import Findings, Judgement, Margins, SetUp
+from qpsvm.report.results import DetailedResults, Judgement, Margins, SetUp
 from qpsvm.report.statistics import STANDARD_ACCURACIES, rounded, summarise
 from qpsvm.runner import run_rows
 from qpsvm.runner.columns import PAIR, RUN, TRACE, as_frame
 from qpsvm.runner.plan import Case, Plan, problem_of, rows_of
-from qpsvm.runner.run import Run
+from qpsvm.runner.run import BackendRun
 from qpsvm.runner.schedule import Schedule, spread
 from qpsvm.runner.sources import DataSet, Source
 from qpsvm.runner.store import read_solve
@@ -33,7 +33,7 @@ _MARGIN_ROWS = 500  # in one plot
 _NOTES_IN_FULL = 5  # Further problems that were left out are only counted.
 
 
-def collect(schedule: Schedule, folder: Path) -> Findings:
+def collect(schedule: Schedule, folder: Path) -> DetailedResults:
     if not schedule.runs:
         raise InputError(" ".join(["No problem could be built.", *_notes(schedule)]))
     collector, plan = _Collector(schedule), schedule.plan
@@ -43,7 +43,7 @@ def collect(schedule: Schedule, folder: Path) -> Findings:
     residuals, categories = list(collector.residuals), list(collector.categories)
     runs = as_frame(collector.runs, RUN + residuals, whole=categories)
     time_limit = plan.experiment.time_limit
-    return Findings(
+    return DetailedResults(
         runs=runs,
         summary=summarise(runs, time_limit),
         agreement=as_frame(collector.pairs, PAIR),
@@ -72,7 +72,7 @@ class _Collector:
         self.residuals: dict[str, Any] = {}  # Its keys are the names of columns, in order.
         self.categories: dict[str, Any] = {}
 
-    def add(self, case: Case, runs: dict[str, Run]) -> None:
+    def add(self, case: Case, runs: dict[str, BackendRun]) -> None:
         """Judge one problem at each of its tolerances, the tightest last."""
         tols = sorted({tol for run in runs.values() for tol in run.tols}, reverse=True)
         for tol in tols:
@@ -86,7 +86,7 @@ class _Collector:
                     problem = {"problem": f"{len(self.problems)} at {level}"}
                     self.standard.append(problem | run_rows.scored(run, run.step_for(level), level))
 
-    def _judge(self, case: Case, runs: dict[str, Run], tol: float, tightest: bool) -> None:
+    def _judge(self, case: Case, runs: dict[str, BackendRun], tol: float, tightest: bool) -> None:
         problem, number = problem_of(case), len(self.problems) + 1
         entries = {label: _entry(run, run.own_tol(tol)) for label, run in runs.items()}
         result = judge(problem, entries, self._experiment.agreement_tol, tol)
@@ -116,7 +116,7 @@ class _Collector:
             )
         )
 
-    def _run_row(self, case: Case, run: Run, tol: float, result: Agreement) -> dict[str, Any]:
+    def _run_row(self, case: Case, run: BackendRun, tol: float, result: Agreement) -> dict[str, Any]:
         label, step = run.contestant.shown, run.step_for(tol)
         row = run_rows.scored(run, step, tol) | run_rows.reported(step, tol)
         row |= {"agree": result.agree, "at_fault": label in result.at_fault}
@@ -133,7 +133,7 @@ class _Collector:
         return row | run_rows.verified(own, final) | residuals | categories | _score(case, final)
 
 
-def _entry(run: Run, tol: float) -> Entry:
+def _entry(run: BackendRun, tol: float) -> Entry:
     solve = run.step_for(tol).worst(tol)
     stored = read_solve(solve.path)
     if stored is None:
@@ -151,7 +151,7 @@ def _score(case: Case, final: AnyCertificate) -> dict[str, float]:
     return {}
 
 
-def _trace_points(run: Run) -> Iterator[dict[str, Any]]:
+def _trace_points(run: BackendRun) -> Iterator[dict[str, Any]]:
     label = run.contestant.shown
     for step in run.steps:
         solve, outcome = step.first, step.first.outcome

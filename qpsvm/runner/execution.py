@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from qpsvm.report.files import render_files
-from qpsvm.report.results import Findings
+from qpsvm.report.results import DetailedResults
 from qpsvm.runner.cluster import on_cluster
 from qpsvm.runner.collect import collect
 from qpsvm.runner.folder import MANIFEST, SOLVES, manifest, open_folder
@@ -17,7 +17,7 @@ from qpsvm.runner.store import Store
 
 @dataclass(frozen=True)
 class Execution:
-    findings: Findings
+    results: DetailedResults
     solved: int
     reused: int
     moved_to: Path | None  # where the folder's earlier results now are
@@ -39,9 +39,9 @@ def execute(
                 schedule = Schedule(plan, store, placement)
                 schedule.check_options()
                 schedule.carry_out(show_progress)
-            findings = collect(schedule, folder.path)
-            files = render_files(findings) | {MANIFEST: manifest(plan.name, definition)}
-            return Execution(findings, schedule.solved, schedule.reused, folder.publish(files))
+            results = collect(schedule, folder.path)
+            files = render_files(results) | {MANIFEST: manifest(plan.name, definition)}
+            return Execution(results, schedule.solved, schedule.reused, folder.publish(files))
     except KeyboardInterrupt:
         message = "What had finished is stored; the same command carries on."
         raise KeyboardInterrupt(message) from None

@@ -88,7 +88,7 @@ class Step:
 
 
 @dataclass
-class Run:
+class BackendRun:
     """Without a ladder, `rungs` is None, and the backend is asked once for each tolerance."""
 
     contestant: Contestant

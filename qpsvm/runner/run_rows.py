@@ -13,7 +13,7 @@ from qpsvm.comparison.checking import AnyCertificate
 from qpsvm.comparison.entry import NO_OPTIMUM
 from qpsvm.data import Prepared
 from qpsvm.report.statistics import far_off_level, rounded
-from qpsvm.runner.run import Grade, Run, Solve, Step
+from qpsvm.runner.run import Grade, BackendRun, Solve, Step
 from qpsvm.svm.certificate import SVMCertificate
 from qpsvm.svm.decision import DecisionRule
 from qpsvm.svm.problem import SVMProblem
@@ -31,7 +31,7 @@ def status_at(solve: Solve, tol: float, grade: Grade) -> str:
     return status if status == Status.ITERATION_LIMIT else str(Status.INACCURATE)
 
 
-def scored(run: Run, step: Step, tol: float) -> dict[str, Any]:
+def scored(run: BackendRun, step: Step, tol: float) -> dict[str, Any]:
     """All that a summary needs."""
     solve = step.worst(tol)
     claims_optimum = solve.outcome.claim == Status.OPTIMAL

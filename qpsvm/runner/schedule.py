@@ -18,7 +18,7 @@ from qpsvm.machine.threads import serial_blas
 from qpsvm.runner.experiment import Contestant
 from qpsvm.runner.placement import Placement
 from qpsvm.runner.plan import Case, Cell, Plan, input_of, problem_of
-from qpsvm.runner.run import Run, Solve, Step
+from qpsvm.runner.run import BackendRun, Solve, Step
 from qpsvm.runner.store import Store
 from qpsvm.runner.task import Outcome, Task
 from qpsvm.runner.warm_up import warm_up_for
@@ -44,7 +44,7 @@ class Schedule:
 
     def __init__(self, plan: Plan, store: Store, placement: Placement) -> None:
         self.plan, self._store, self._placement = plan, store, placement
-        self.runs: dict[Case, dict[str, Run]] = {}
+        self.runs: dict[Case, dict[str, BackendRun]] = {}
         self.impossible: dict[Case, str] = {}  # the problems that could not be built, and why
         self.reused = self.solved = 0
         self._counted: set[Path] = set()
@@ -77,7 +77,7 @@ class Schedule:
     def traced(self) -> list[Case]:
         return spread(list(self.runs), self.plan.experiment.traces)
 
-    def _try_options(self, run: Run, case: Case) -> None:
+    def _try_options(self, run: BackendRun, case: Case) -> None:
         job = _Job(case, run.contestant, next(run.climb()).rung, run.goal, 0)
         if not self._stored(job):
             trial = replace(
@@ -97,11 +97,11 @@ class Schedule:
     def _backend(self, case: Case, contestant: Contestant) -> Backend:
         return get_backend(self.plan.backend(contestant), case.kind)
 
-    def _new_run(self, cell: Cell, contestant: Contestant) -> Run:
+    def _new_run(self, cell: Cell, contestant: Contestant) -> BackendRun:
         ladder = None
         if self.plan.experiment.ladder:
             ladder = rungs(self._backend(cell.case, contestant), contestant.options)
-        return Run(contestant, ladder, list(dict.fromkeys(cell.tols)), cell.goal)
+        return BackendRun(contestant, ladder, list(dict.fromkeys(cell.tols)), cell.goal)
 
     def _ladders(self) -> Iterator[_Series]:
         for cell in self.plan.cells():
@@ -127,7 +127,7 @@ class Schedule:
             for run in runs[first:] + runs[:first]:
                 yield self._solves(case, run, run.steps_to_repeat(), repeat)
 
-    def _solves(self, case: Case, run: Run, steps: Iterable[Step], repeat: int) -> _Series:
+    def _solves(self, case: Case, run: BackendRun, steps: Iterable[Step], repeat: int) -> _Series:
         for step in steps:
             tol = run.goal if run.rungs else step.rung.aim or run.goal
             outcome, path = yield _Job(case, run.contestant, step.rung, tol, repeat)
@@ -143,7 +143,7 @@ class Schedule:
                 if backend.capabilities.stoppable and not has_ladder and run.steps_to_repeat():
                     yield self._trace(case, run)
 
-    def _trace(self, case: Case, run: Run) -> _Series:
+    def _trace(self, case: Case, run: BackendRun) -> _Series:
         outcome, _ = yield _Job(case, run.contestant, run.steps[-1].rung, run.goal, None)
         run.progress = outcome.trace
 

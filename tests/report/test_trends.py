@@ -33,5 +33,5 @@ def test_the_best_held_out_accuracy(tmp_path):
 
 
 def test_a_run_in_which_every_backend_is_skipped_says_so(tmp_path):
-    results = run(tmp_path, "cvxpy-hinge", n=20, C=math.inf)
-    assert verdict(results).words == "No backend ran. Skipped: cvxpy-hinge."
+    results = run(tmp_path, "smo-textbook", n=20, type="one-class")
+    assert verdict(results).words == "No backend ran. Skipped: smo-textbook."

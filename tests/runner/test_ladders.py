@@ -109,3 +109,14 @@ def test_a_folder_or_a_pattern_of_qps(tmp_path, where):
     report = (tmp_path / "out/report.md").read_text("utf-8")
     assert "Left out: concave.qps" in report
     assert tmp_path.name not in report
+
+
+def test_every_model_runs_with_the_settings_that_it_has(tmp_path):
+    kinds = ["c-svc", "nu-svc", "epsilon-svr", "nu-svr", "one-class"]
+    results, _ = run(tmp_path, ["smo", "piqp-dual"], {"type": kinds, "C": [1, 2], "nu": 0.4})
+    runs = results.runs.query("backend == 'smo'")
+    assert runs.groupby("type").size()[kinds].tolist() == [2, 1, 2, 2, 1]
+    assert results.agree
+    assert results.runs["solved"].all()
+    assert set(runs.dropna(subset="held_out_r2")["type"]) == {"epsilon-svr", "nu-svr"}
+    assert set(runs.dropna(subset="held_out_accuracy")["type"]) == {"c-svc", "nu-svc"}
