@@ -25,7 +25,9 @@ _DEPENDENT = 1e-4
 
 
 class SVMPair(Pair[SVMCertificate]):
-    def __init__(self, problem: SVMProblem, answers: Mapping[str, SVMCertificate], tol: float) -> None:
+    def __init__(
+        self, problem: SVMProblem, answers: Mapping[str, SVMCertificate], tol: float
+    ) -> None:
         super().__init__(answers, tol)
         self.problem = problem
         self.used = np.flatnonzero(problem.bounds)

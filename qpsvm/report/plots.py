@@ -179,9 +179,7 @@ def margins(results: DetailedResults) -> list[Panel]:
 
     names = naming.names(results)
     return [
-        Panel(names[p.number], partial(draw, p.margins), 2.3)
-        for p in results.problems
-        if p.margins
+        Panel(names[p.number], partial(draw, p.margins), 2.3) for p in results.problems if p.margins
     ]
 
 

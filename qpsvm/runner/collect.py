@@ -116,7 +116,9 @@ class _Collector:
             )
         )
 
-    def _run_row(self, case: Case, run: BackendRun, tol: float, result: Agreement) -> dict[str, Any]:
+    def _run_row(
+        self, case: Case, run: BackendRun, tol: float, result: Agreement
+    ) -> dict[str, Any]:
         label, step = run.contestant.shown, run.step_for(tol)
         row = run_rows.scored(run, step, tol) | run_rows.reported(step, tol)
         row |= {"agree": result.agree, "at_fault": label in result.at_fault}

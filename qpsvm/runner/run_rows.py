@@ -13,7 +13,7 @@ from qpsvm.comparison.checking import AnyCertificate
 from qpsvm.comparison.entry import NO_OPTIMUM
 from qpsvm.data import Prepared
 from qpsvm.report.statistics import far_off_level, rounded
-from qpsvm.runner.run import Grade, BackendRun, Solve, Step
+from qpsvm.runner.run import BackendRun, Grade, Solve, Step
 from qpsvm.svm.certificate import SVMCertificate
 from qpsvm.svm.decision import DecisionRule
 from qpsvm.svm.problem import SVMProblem
