@@ -22,6 +22,7 @@ from qpsvm.svm.problem import SVMProblem
 # Rows are dependent if a singular value is this small beside the spread of the data. Moving alpha
 # along such a direction changes the dual by its square, which no certificate resolves.
 _DEPENDENT = 1e-4
+_ZERO_ALPHA = 1e-8  # beside its natural size; it then moves f by less than any usual tolerance
 
 
 class SVMPair(Pair[SVMCertificate]):
@@ -55,16 +56,29 @@ class SVMPair(Pair[SVMCertificate]):
         ]
 
     def _relative(self, first: float, second: float) -> float:
-        """Two objectives. An optimum can be zero, so the size that the gap is over counts too."""
+        """The relative difference of two objectives."""
         if first == second:
             return 0.0
-        better = self.better
-        gap_size = (better.primal - better.dual) / better.gap if 0 < better.gap < math.inf else 0
-        return ratio(abs(first - second), max(abs(first), abs(second), gap_size))
+        return ratio(abs(first - second), max(abs(first), abs(second), self.unit * self._least_alpha))
 
     @cached_property
-    def _alpha_size(self) -> float:
+    def _largest_alpha(self) -> float:
         return float(max(abs(self.better.alpha).max(), abs(self.worse.alpha).max()))
+
+    @cached_property
+    def _least_alpha(self) -> float:
+        """Zero, unless both alpha are zero up to rounding, as when the tube holds every row.
+
+        Differences are then measured against the alpha that would move f by one unit.
+        """
+        moves_f = self.unit / self._spread**2 if self._spread else math.inf
+        natural = min(moves_f, float(self.problem.bounds.max()))
+        is_zero = self._largest_alpha < _ZERO_ALPHA * natural < math.inf
+        return natural if is_zero else 0.0
+
+    @property
+    def _alpha_size(self) -> float:
+        return max(self._largest_alpha, self._least_alpha)
 
     @cached_property
     def _spread(self) -> float:
@@ -82,7 +96,8 @@ class SVMPair(Pair[SVMCertificate]):
             return math.inf
         if not math.isfinite(self.better.w_norm + self.worse.w_norm):  # It overflowed.
             return 0.0
-        natural = min(self.unit / self._spread, float(abs(self.better.alpha).sum()) * self._spread)
+        total = max(float(abs(self.better.alpha).sum()), self._least_alpha)
+        natural = min(self.unit / self._spread, total * self._spread)
         return natural if size < self.tol * natural else size
 
     @cached_property
