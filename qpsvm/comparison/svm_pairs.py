@@ -59,7 +59,9 @@ class SVMPair(Pair[SVMCertificate]):
         """The relative difference of two objectives."""
         if first == second:
             return 0.0
-        return ratio(abs(first - second), max(abs(first), abs(second), self.unit * self._least_alpha))
+        return ratio(
+            abs(first - second), max(abs(first), abs(second), self.unit * self._least_alpha)
+        )
 
     @cached_property
     def _largest_alpha(self) -> float:
