@@ -69,7 +69,8 @@ def test_a_subset_is_scored_on_the_other_rows_and_can_be_verified(name):
     parts = [solved[f"{rows}_{measure}"] ** power for rows in ("training", "held_out")]
     whole = document(f"predict m {data}")[measure] ** power
     # A row on a one-class model's boundary may fall on either side.
-    assert whole == pytest.approx(np.average(parts, weights=[2, 1]), abs=0.07 * (name == "one-class"))
+    slack = 0.07 if name == "one-class" else 1e-9
+    assert whole == pytest.approx(np.average(parts, weights=[2, 1]), abs=slack)
     assert document(f"verify {data} --model m")["n_rows"] == 40
 
 

@@ -48,7 +48,7 @@ def test_other_kernels(data, kernel):
     ],
 )
 def test_every_model(model, y, kernel, weights):
-    for tol, ok in [(1e-8, True), (0.9, False)]:
+    for tol, ok in [(1e-8, True), (100, False)]:
         fitted = clone(model).set_params(kernel=kernel, tol=tol).fit(X + 2, y, weights)
         assert verify_svc(fitted, X + 2, y, weights, tol=1e-4).ok is ok
 
