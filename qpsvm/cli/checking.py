@@ -88,7 +88,8 @@ def check_qpsvm_model(data: str, settings: Settings, path: str, tol: float) -> C
     settings = Settings(**stored | {"kernel": rule.kernel.name, **asdict(rule.kernel)})
     settings = settings.replace(**given)
     check_settings_apply(Settings(**{"type": model.kind, "kernel": rule.kernel.name} | given))
-    prepared = _rows_trained_on(model, _dataset_trained_on(data, model, settings), settings)
+    dataset = _dataset_trained_on(data, model, settings)
+    prepared = replace(_rows_trained_on(model, dataset, settings), dataset=dataset)
     X, y = prepared.X, prepared.y
     if model.n_rows not in (None, X.shape[0]) or X.shape[1] != rule.n_features:
         raise InputError(

@@ -13,7 +13,7 @@ from sklearn.pipeline import Pipeline
 
 from qpsvm.base.arrays import Floats, Matrix
 from qpsvm.base.errors import InputError
-from qpsvm.cli.training import Solver, estimator_for
+from qpsvm.cli.training import Solver, class_labels, estimator_for
 from qpsvm.data import Prepared, Scaling
 from qpsvm.data.building import class_weights
 from qpsvm.data.settings import CLASSIFIERS, ONE_CLASS, Settings
@@ -85,8 +85,10 @@ def cross_validate(
     if scoring not in get_scorer_names():
         raise InputError(f"`scoring` must be a score of scikit-learn, such as f1, not {scoring!r}.")
     X, estimator, prefix = prepared.X, estimator_for(settings, solver), ""
+    y = class_labels(prepared) if settings["type"] in CLASSIFIERS else prepared.y
     if settings["class_weight"] and settings["type"] in CLASSIFIERS:
-        estimator.set_params(class_weight=class_weights(prepared, settings))
+        weight_of = zip(np.unique(y).tolist(), class_weights(prepared, settings), strict=True)
+        estimator.set_params(class_weight=dict(weight_of))
     if settings["scale"] != "none":
         X, prefix = prepared.dataset.X[prepared.rows], "svm__"
         estimator = Pipeline([("scaler", _Scaler(settings["scale"])), ("svm", estimator)])
@@ -101,7 +103,7 @@ def cross_validate(
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         try:
-            means = search.fit(X, prepared.y, **weights).cv_results_["mean_test_score"]
+            means = search.fit(X, y, **weights).cv_results_["mean_test_score"]
         except ValueError as error:  # as when every fit fails
             raise InputError(f"Cross-validation failed: {_last_line(error)}") from error
     causes = list(dict.fromkeys(_last_line(warning.message) for warning in caught))
@@ -122,7 +124,7 @@ def _splitter(prepared: Prepared, settings: Settings, folds: int) -> Any:
     kind = KFold
     if settings["type"] in CLASSIFIERS:
         # With more folds than any class has rows, as in leave-one-out, there are no strata.
-        sizes = np.unique(np.asarray(prepared.y), return_counts=True)[1]
+        sizes = np.unique(prepared.y, return_counts=True)[1]
         kind = StratifiedKFold if folds <= sizes.max() else KFold
     return kind(folds, shuffle=True, random_state=settings["seed"] % 2**32)
 

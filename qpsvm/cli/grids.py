@@ -25,7 +25,7 @@ def default_grid(prepared: Prepared, settings: Settings) -> dict[str, list[Any]]
     grid: dict[str, list[Any]] = {}
     target_unit = 1.0
     if settings["type"] in REGRESSORS:
-        target_unit = float(np.std(np.asarray(prepared.y))) or 1.0
+        target_unit = float(np.std(prepared.y)) or 1.0
     if settings.applies("epsilon"):
         grid["epsilon"] = _powers(target_unit, [_EPSILON_EXPONENT])
     if settings["kernel"] == "rbf":
@@ -52,6 +52,6 @@ def _scale_gamma(prepared: Prepared) -> float:
 
 def _feasible_nus(prepared: Prepared) -> list[float]:
     """A pair of classes has no answer above nu = 2 min(n+, n-) / (n+ + n-)."""
-    sizes = np.unique(np.asarray(prepared.y), return_counts=True)[1]
+    sizes = np.unique(prepared.y, return_counts=True)[1]
     limit = float(2 * sizes.min() / (sizes.min() + sizes.max()))
     return [nu for nu in _NU_VALUES if nu < limit] or [limit / 4, limit / 2]

@@ -59,13 +59,15 @@ def solve(
         others = {"cv": cv, "probability": probability}
         refuse_for_qp(data, [*settings.given, *(name for name in others if others[name])])
         report, facts = _solve_qp(data, solver, out)
+        saved_to = facts["solution"]
     else:
         report, facts = _train_svm(data, settings, solver, cv, probability, out, as_json)
+        saved_to = facts["model"]
     if as_json:
         print_json(facts)
     else:
         say(report)
-    if facts["status"] != Status.OPTIMAL:
+    if facts["status"] != Status.OPTIMAL or saved_to is None:
         stop(CHECK_FAILED)
 
 

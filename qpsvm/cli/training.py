@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from qpsvm.backends import Backend
 from qpsvm.base.errors import InfeasibleError, InputError, NoModelError, NotOptimalWarning
@@ -22,13 +23,18 @@ from qpsvm.data.building import (
     row_weights,
     settings_for,
 )
-from qpsvm.data.settings import CLASSIFIERS, Settings, Stage
+from qpsvm.data.settings import CLASSIFIERS, ONE_CLASS, Settings, Stage
 from qpsvm.models.conversion import ESTIMATORS, as_model
 from qpsvm.models.model import Model
 from qpsvm.models.model_file import MODEL_FILE, save_model
 from qpsvm.models.scores import Score, score
 from qpsvm.solving.pipeline import attempt
 from qpsvm.solving.solution import Solution
+
+# More labels than this are taken for a slip: 1,000 classes already make half a million pairs.
+_MOST_CLASSES = 1000
+# The limit for labels that have fractions, or that most rows do not share with another row.
+_MOST_DOUBTFUL_CLASSES = 20
 
 
 @dataclass(frozen=True)
@@ -42,7 +48,7 @@ class Solver:
 
 @dataclass(frozen=True, eq=False)
 class Trained:
-    """`model` is None if the solve was infeasible or failed. `facts` are the JSON's fields."""
+    """`facts` are the JSON's fields. There is no model without an answer, or if its w is 0."""
 
     model: Model | None
     report: str
@@ -76,22 +82,40 @@ def estimator_for(settings: Settings, solver: Solver) -> Any:
     )
 
 
+def class_labels(prepared: Prepared) -> NDArray[Any]:
+    """The labels as an estimator takes them. Refuse those that cannot be meant as classes."""
+    classes = np.unique(prepared.y)
+    has_fractions = classes.dtype.kind == "f" and (classes % 1 != 0).any()
+    are_measurements = has_fractions or 2 * len(classes) > len(prepared.y)
+    if len(classes) > (_MOST_DOUBTFUL_CLASSES if are_measurements else _MOST_CLASSES):
+        raise InputError(
+            f"The {len(prepared.y):,} rows have {len(classes):,} different labels, which is too "
+            "many for classes. For regression, give `type='epsilon-svr'`. Or else choose another "
+            "column with `label`, or set one class against the rest with `positive`."
+        )
+    # scikit-learn refuses labels such as 2.5, so their ranks stand in for them.
+    return np.searchsorted(classes, prepared.y) if has_fractions else prepared.y
+
+
 def train(
     prepared: Prepared, settings: Settings, solver: Solver, probability: bool = False
 ) -> Trained:
     classifies = settings["type"] in CLASSIFIERS
     if probability and not classifies:
         raise InputError(f"{settings['type']} has no classes. Leave `probability` out.")
-    if probability or (classifies and len(np.unique(np.asarray(prepared.y))) > 2):
+    if probability or (classifies and len(np.unique(prepared.y)) > 2):
         return _train_pairs(prepared, settings, solver, probability)
     problem = build_problem(prepared.X, prepared.y, settings, row_weights(prepared, settings))
     solution = attempt(problem, solver.backend, tol=solver.tol, time_limit=solver.time_limit)
     facts = solution_facts(solution) | {"b": None, "n_support": None}
     facts |= _problem_facts(prepared, settings, problem.kernel)
-    if not solution.has_answer:
+    if not solution.has_answer or solution.certificate.degenerate:
         return Trained(None, str(solution), facts)
     facts |= {"b": solution.b, "n_support": len(solution.certificate.support)}
     predicted = solution.rule.predictions_from(solution.certificate.values)
+    if settings["type"] == ONE_CLASS:
+        # Many rows lie exactly on the boundary, where only `predict` itself tells their side.
+        predicted = solution.rule.predict(prepared.X)
     training_score = score(solution.rule.task, predicted, prepared.y)
     return Trained(Model.of(solution, prepared), str(solution), facts, training_score)
 
@@ -141,6 +165,7 @@ def _train_pairs(
     prepared: Prepared, settings: Settings, solver: Solver, probability: bool
 ) -> Trained:
     """Train one against one. The objective is the sum over the pairs, and the gap the largest."""
+    labels = class_labels(prepared)
     weights = row_weights(prepared, settings)
     kernel = kernel_for_rows(prepared.X, settings, weights)
     estimator = estimator_for(settings, solver)
@@ -149,7 +174,7 @@ def _train_pairs(
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", NotOptimalWarning)
         try:
-            estimator.fit(prepared.X, prepared.y, weights)
+            estimator.fit(prepared.X, labels, weights)
         except (InfeasibleError, NoModelError) as error:
             status = Status.INFEASIBLE if isinstance(error, InfeasibleError) else Status.FAILED
             facts: dict[str, Any] = {
@@ -161,7 +186,10 @@ def _train_pairs(
             facts |= _problem_facts(prepared, settings, kernel)
             return Trained(None, f"{status}\n{error}", facts)
     seconds = time.perf_counter() - began
-    model = replace(as_model(estimator), sample_weight=weights).trained_on(prepared)
+    model = as_model(estimator)
+    own_label = dict(zip(labels.tolist(), prepared.y.tolist(), strict=True))
+    rule = replace(model.rule, classes=np.array([own_label[c] for c in estimator.classes_]))
+    model = replace(model, rule=rule, sample_weight=weights).trained_on(prepared)
     certificates = estimator.certificates_
     facts = {
         "status": model.status,

@@ -105,7 +105,7 @@ def tune(
         say(trained.report)
         if plot_path is not None:
             say(f"Saved the heat map to {plot_path}")
-    if trained.facts["status"] != Status.OPTIMAL:
+    if trained.model is None or trained.model.status != Status.OPTIMAL:
         stop(CHECK_FAILED)
 
 

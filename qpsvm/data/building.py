@@ -75,20 +75,17 @@ def row_weights(prepared: Prepared, settings: Settings) -> Floats | None:
     """Each prepared row's own weight times that of its class, or None if all are 1."""
     if not settings.of(Stage.MODEL).get("class_weight"):
         return prepared.sample_weight
-    codes = np.unique(np.asarray(prepared.y), return_inverse=True)[1]
-    weights = np.array(list(class_weights(prepared, settings).values()))[codes]
+    weights = class_weights(prepared, settings)[np.unique(prepared.y, return_inverse=True)[1]]
     return weights if prepared.sample_weight is None else weights * prepared.sample_weight
 
 
-def class_weights(prepared: Prepared, settings: Settings) -> dict[Any, float]:
+def class_weights(prepared: Prepared, settings: Settings) -> Floats:
     """The weight of each class of `prepared.y`, in sorted order."""
-    classes, codes = np.unique(np.asarray(prepared.y), return_inverse=True)
+    classes, codes = np.unique(prepared.y, return_inverse=True)
     if "balanced" in settings["class_weight"]:
         sizes = np.bincount(codes, prepared.sample_weight)
-        weights = sizes.sum() / (len(sizes) * np.where(sizes > 0, sizes, np.inf))
-        return dict(zip(classes.tolist(), weights.tolist(), strict=True))
-    weight_of = dict.fromkeys(classes.tolist(), 1.0)
-    names = prepared.dataset.schema.decode(classes).tolist()
+        return sizes.sum() / (len(sizes) * np.where(sizes > 0, sizes, np.inf))
+    weights, names = np.ones(len(classes)), prepared.dataset.schema.decode(classes).tolist()
     for entry in settings["class_weight"]:
         label, weight = entry.rsplit("=", 1)
         found = find_class(label, names)
@@ -97,5 +94,5 @@ def class_weights(prepared: Prepared, settings: Settings) -> dict[Any, float]:
                 f"`class_weight` names the class {label}, which no row has. Give one of: "
                 f"{listing(names, 30)}."
             )
-        weight_of[classes.tolist()[names.index(found)]] = float(weight)
-    return weight_of
+        weights[names.index(found)] = float(weight)
+    return weights

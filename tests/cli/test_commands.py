@@ -73,6 +73,7 @@ def test_an_infeasible_solve_fails_and_keeps_the_old_model(data):
         ("solve mail.csv --backend nope", "Unknown backend"),
         ("solve mail.csv --out mail.csv", "one of the input files"),
         ("solve mail.csv --out mail.csv/model", "cannot be written"),
+        ("solve prices.csv", "give --type epsilon-svr"),
         ("solve mail.csv --nu 0.1", "Choose another with --type"),
         ("solve mail.csv --class-weight eggs=2", "--class-weight names the class eggs"),
         ("solve mail.csv --class-weight spam", "LABEL=WEIGHT"),

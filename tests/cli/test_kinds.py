@@ -68,10 +68,20 @@ def test_a_subset_is_scored_on_the_other_rows_and_can_be_verified(name):
     power = 2 if measure == "rmse" else 1
     parts = [solved[f"{rows}_{measure}"] ** power for rows in ("training", "held_out")]
     whole = document(f"predict m {data}")[measure] ** power
-    # A row on a one-class model's boundary may fall on either side.
-    slack = 0.07 if name == "one-class" else 1e-9
-    assert whole == pytest.approx(np.average(parts, weights=[2, 1]), abs=slack)
+    assert whole == pytest.approx(np.average(parts, weights=[2, 1]))
     assert document(f"verify {data} --model m")["n_rows"] == 40
+
+
+def test_a_degenerate_nu_saves_no_model():
+    assert "degenerate" in run("solve mail.csv --type nu-svc --nu 0.02", status=1).stdout
+    assert not Path("qpsvm-out").exists()
+
+
+def test_classes_may_be_fractions():
+    FRAME.assign(kind=NUMBERED / 2).to_csv("grades.csv", index=False)
+    run("solve grades.csv --class-weight 0.5=2 --cv 2 --out m")
+    assert set(document("predict m grades.csv")["predictions"]) == {-1, 0.5, 2}
+    assert document("verify grades.csv --model m")["ok"]
 
 
 def test_a_precomputed_kernel_on_a_subset():
