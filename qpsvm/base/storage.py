@@ -21,6 +21,11 @@ FilePath: TypeAlias = str | os.PathLike[str]
 _CONTENT_ERRORS = ArithmeticError, AttributeError, LookupError, TypeError, ValueError
 
 
+def expanded(path: FilePath) -> Path:
+    """The path with a leading ~ made the home folder. A name such as ~lock.csv stays as it is."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111  (Path.expanduser raises on such a name.)
+
+
 @contextmanager
 def atomic_write(path: FilePath, mode: str = "w") -> Iterator[IO[Any]]:
     """Open a file ("w" for UTF-8, or "wb") that replaces `path` only if the block ends well.
@@ -28,7 +33,7 @@ def atomic_write(path: FilePath, mode: str = "w") -> Iterator[IO[Any]]:
     Missing folders are made. An OSError names `path`, not the temporary file.
     """
     encoding, newline = (None, None) if "b" in mode else ("utf-8", "")
-    target = Path(path).expanduser()
+    target = expanded(path)
     if target.exists() and not target.is_file():  # never replace a device or a pipe
         with target.open(mode, encoding=encoding, newline=newline) as file:
             yield file
@@ -56,8 +61,8 @@ def atomic_write(path: FilePath, mode: str = "w") -> Iterator[IO[Any]]:
 
 def check_destination(path: FilePath, sources: Iterable[FilePath] = ()) -> None:
     """Refuse, before the work is done, a file that cannot be written or is one of the inputs."""
-    target = Path(path).expanduser().absolute()
-    inputs = [Path(source).expanduser() for source in sources]
+    target = expanded(path).absolute()
+    inputs = [expanded(source) for source in sources]
     if target.is_file() and any(file.exists() and target.samefile(file) for file in inputs):
         raise InputError(f"{path} is one of the input files. Give `out` another path.")
     nearest = next(place for place in (target, *target.parents) if place.exists())
@@ -74,7 +79,7 @@ def check_destination(path: FilePath, sources: Iterable[FilePath] = ()) -> None:
 
 def check_replaceable(path: FilePath, kind: str, is_of_kind: Callable[[Path], bool]) -> None:
     """Refuse to write `kind` of file over a file that holds something else."""
-    target = Path(path).expanduser()
+    target = expanded(path)
     if target.is_file() and target.stat().st_size > 0 and not is_of_kind(target):
         raise InputError(
             f"{path} exists and is not {kind}, so it was left as it is. Choose another path, or "
@@ -112,7 +117,7 @@ class ArchiveFormat:
         `DamagedFileError` too. A file that cannot be opened raises `OSError`, and one from a
         later release a plain `InputError`. Nothing in the file is ever run.
         """
-        content = Path(path).expanduser().read_bytes()
+        content = expanded(path).read_bytes()
         # The errors that zipfile and NumPy raise for damaged bytes have no common base class.
         with _as_damage(path, self.kind, Exception):
             archive = zipfile.ZipFile(io.BytesIO(content))
@@ -133,7 +138,7 @@ class ArchiveFormat:
     def holds(self, path: FilePath) -> bool:
         """Whether the file is an archive of this kind, of any version."""
         try:
-            with zipfile.ZipFile(Path(path).expanduser()) as archive:
+            with zipfile.ZipFile(expanded(path)) as archive:
                 return f"{self.header_name}.npy" in archive.namelist()
         except (zipfile.BadZipFile, NotImplementedError, UnicodeDecodeError):
             return False
@@ -141,7 +146,7 @@ class ArchiveFormat:
 
 def read_arrays(path: FilePath, names: Iterable[str]) -> dict[str, Any]:
     """Read those of the named arrays that a NumPy archive without a header holds."""
-    content = Path(path).expanduser().read_bytes()
+    content = expanded(path).read_bytes()
     with _as_damage(path, "a NumPy archive of numbers", Exception):
         archive = zipfile.ZipFile(io.BytesIO(content))
         present = [name for name in names if f"{name}.npy" in archive.namelist()]

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from qpsvm.base.errors import InputError
-from qpsvm.base.storage import ArchiveFormat, check_destination, check_replaceable
+from qpsvm.base.storage import ArchiveFormat, check_destination, check_replaceable, expanded
 from qpsvm.certificate.status import Status
 
 _DEFAULT_FOLDER = "qpsvm-out"
@@ -24,7 +24,7 @@ class Destination:
         cls, out: str | None, data: str, archive: ArchiveFormat, noun: str, suffix: str
     ) -> "Destination":
         """Choose the file, and refuse it before any work is done if it must not be written."""
-        path = Path(out or _DEFAULT_FOLDER).expanduser()
+        path = expanded(out or _DEFAULT_FOLDER)
         if not out or out.endswith(("/", "\\")) or path.is_dir():
             path /= Path(data).name + suffix
         check_destination(path, sources=[data])

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from qpsvm.base.errors import InputError
-from qpsvm.base.storage import atomic_write, check_destination, check_replaceable
+from qpsvm.base.storage import atomic_write, check_destination, check_replaceable, expanded
 from qpsvm.cli.cross_validation import GridScores
 
 # It is written into each picture's metadata, so that only such a picture is ever replaced.
@@ -21,7 +21,7 @@ def checked_plot_path(plot: str | None, model_path: Path) -> Path | None:
     """Where to draw. By default that is nowhere if the model goes to a device."""
     if plot is None and model_path.exists() and not model_path.is_file():
         return None
-    path = Path(plot).expanduser() if plot else model_path.with_suffix(".grid.png")
+    path = expanded(plot) if plot else model_path.with_suffix(".grid.png")
     if path.suffix.lower() not in _FORMATS or path.resolve() == model_path.resolve():
         raise InputError(f"`plot` needs a file of its own that ends in {', '.join(_FORMATS)}.")
     check_destination(path)

@@ -10,7 +10,7 @@ import numpy as np
 
 from qpsvm.base.arrays import Floats
 from qpsvm.base.errors import InputError
-from qpsvm.base.storage import ArchiveFormat, FilePath, read_arrays
+from qpsvm.base.storage import ArchiveFormat, FilePath, expanded, read_arrays
 from qpsvm.data.notes import table_notes
 from qpsvm.data.reading import Source, open_table
 from qpsvm.data.wording import count
@@ -45,7 +45,7 @@ def read_qp_point(path: FilePath, n_variables: int) -> tuple[dict[str, Any], lis
     if QP_SOLUTION_FILE.holds(path):
         with QP_SOLUTION_FILE.read(path) as (_, arrays):
             return {name: arrays[name] for name in _POINT_ARRAYS}, []
-    if zipfile.is_zipfile(Path(path).expanduser()):
+    if zipfile.is_zipfile(expanded(path)):
         arrays = read_arrays(path, _POINT_ARRAYS)
         if "x" not in arrays:
             raise InputError(f"{path} has no array x. Write it with numpy.savez(path, x=x).")

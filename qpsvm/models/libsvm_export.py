@@ -10,7 +10,13 @@ import scipy.sparse as sp
 
 from qpsvm.base.arrays import Indices
 from qpsvm.base.errors import InputError
-from qpsvm.base.storage import FilePath, atomic_write, check_destination, check_replaceable
+from qpsvm.base.storage import (
+    FilePath,
+    atomic_write,
+    check_destination,
+    check_replaceable,
+    expanded,
+)
 from qpsvm.data import Scaling
 from qpsvm.models.libsvm_model import KERNELS, KINDS, is_libsvm_model
 from qpsvm.models.model import Model
@@ -144,7 +150,7 @@ def _write_ranges(model: Model, range_file: FilePath, model_file: FilePath) -> N
         raise InputError("This model has no scaling. Leave `range_file` out.")
     if model.schema.first_index == 0:
         raise InputError("svm-scale counts features from 1, and this model from 0. Use ONNX.")
-    if Path(range_file).expanduser().resolve() == Path(model_file).expanduser().resolve():
+    if expanded(range_file).resolve() == expanded(model_file).resolve():
         raise InputError("The `range_file` needs another path than the model.")
     check_destination(model_file)
     check_replaceable(range_file, "a range file of svm-scale", _is_range_file)

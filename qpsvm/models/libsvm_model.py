@@ -3,14 +3,13 @@
 import codecs
 import re
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from qpsvm.base.arrays import Floats, Matrix
 from qpsvm.base.errors import InputError
-from qpsvm.base.storage import FilePath
+from qpsvm.base.storage import FilePath, expanded
 from qpsvm.data.formats import libsvm
 from qpsvm.data.reading import naming
 from qpsvm.data.settings import CLASSIFIERS
@@ -42,7 +41,7 @@ _KERNEL_PARAMETERS = {
 
 
 def is_libsvm_model(path: FilePath) -> bool:
-    with Path(path).expanduser().open("rb") as file:
+    with expanded(path).open("rb") as file:
         return file.read(64).removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"svm_type")
 
 
@@ -53,7 +52,7 @@ def read_libsvm_model(path: FilePath, first_index: int | None = None) -> Model:
     unless a support vector has the index 0. The model is as wide as its largest index, and its
     `rule.support` only counts the vectors, since the file does not say which rows they were.
     """
-    text = Path(path).expanduser().read_text("utf-8-sig", errors="replace")
+    text = expanded(path).read_text("utf-8-sig", errors="replace")
     with naming(path):
         try:
             head, body = re.split(r"(?m)^SV[ \t]*$\n?", text, maxsplit=1)
