@@ -23,6 +23,10 @@ from qpsvm.kernels.factor import explicit_width, factor
 from qpsvm.qp.problem import QP
 from qpsvm.svm.problem import SVMProblem
 
+# A primal with this share of entries in G, as a kernel's factor gives it, is stored dense. A solver
+# that has both a dense and a sparse method would otherwise take the far slower one.
+_DENSE_SHARE = 0.2
+
 
 class Point(NamedTuple):
     """An answer in the SVM's terms."""
@@ -65,19 +69,25 @@ class Form(ABC):
     upper: Floats
 
     def __init__(self, problem: SVMProblem) -> None:
+        if problem.linear and problem.gram.origin.any():  # b must be about zero, not the origin.
+            gram = problem.gram.changed(problem.X, problem.kernel)
+            rest = problem.sample_weight, problem.parameters, problem.classes
+            problem = problem.on_gram(gram, problem.y, *rest)
         self.problem, self.dual = problem, problem.dual
-        self.signs = np.where(self.dual.low < 0, -1.0, 1.0)
-        self.bounds = self.dual.high - self.dual.low
+        self.signs, self.bounds = self.dual.sign, self.dual.bounds
         # One line for each group of variables, holding their signs.
         in_group = self.dual.group == np.arange(len(self.dual.totals))[:, None]
         self.group_signs = np.where(in_group, self.signs, 0.0)
 
     @cached_property
-    def signed_features(self) -> Matrix:
-        """sign * phi(x) for each variable. With a kernel, phi is a factor of K."""
+    def features(self) -> Matrix:
+        """phi(x) of each variable's row. With a kernel, phi is a factor of K."""
         gram = self.dual.gram
-        features = (gram.X if self.problem.linear else factor(gram))[self.dual.rows]
-        return sp.diags_array(self.signs) @ features
+        return (gram.X if self.problem.linear else factor(gram))[self.dual.rows]
+
+    @cached_property
+    def signed_features(self) -> Matrix:
+        return sp.diags_array(self.signs) @ self.features
 
     def as_qp(self) -> QP:
         """Return the form as a `QP`, which any QP backend takes."""
@@ -141,11 +151,18 @@ class Primal(Form):
         n = len(problem.dual.rows)
         return Size(feature_count(problem) + 2 + n, n, feature_entries(problem) + 2 * n)
 
+    def as_qp(self) -> QP:
+        if self.G.nnz < _DENSE_SHARE * math.prod(self.G.shape):
+            return super().as_qp()
+        P, G = self.P.toarray(), self.G.toarray()
+        return QP.unchecked(P, self.q, G, self.h, lb=self.lower, ub=self.upper)
+
     def start(self, alpha: Floats) -> Floats:
-        w = self.signed_features.T @ (self.signs * self.problem.beta_of(alpha))
-        shortfalls = -self.h - self.signed_features @ w
-        intercepts = best_levels(self.dual.variables, self.signs * (self.signed_features @ w), None)
-        slacks = np.maximum(0, shortfalls - intercepts @ self.group_signs)
+        w = self.features.T @ self.problem.beta_of(alpha)
+        scores = self.features @ w
+        intercepts = best_levels(self.dual.variables, scores, None)
+        losses = self.signs * (self.dual.target - scores - intercepts[self.dual.group])
+        slacks = np.maximum(0, losses)
         return np.r_[w, intercepts, slacks][: len(self.q)]
 
     def read(self, x: Floats, z: Floats | None = None, nu: Floats | None = None) -> Point:

@@ -1,6 +1,5 @@
 """`cvxpy-hinge`: the primal without constraints, as tutorials on cvxpy write it."""
 
-import math
 import time
 from dataclasses import replace
 from typing import Any
@@ -10,16 +9,14 @@ import scipy.sparse as sp
 
 from qpsvm.backends.libraries.cvxpy import Compiled, Cvxpy
 from qpsvm.backends.protocol import SVM_KINDS, Answer, Request
-from qpsvm.base.arrays import Floats, dense
+from qpsvm.base.arrays import Floats
 from qpsvm.formulations import Primal
 from qpsvm.svm.problem import SVMProblem
+from qpsvm.svm.recovery import beta_from_w
 
 _CVXPY = Cvxpy()
 # The values of C that stand in for a hard margin, one after another.
 _PENALTIES = np.logspace(2, 16, 8)
-# How near a row must be to count as on its margin depends on the solver's accuracy.
-_MARGIN_WIDTHS = np.logspace(-9, -1, 5)
-_NEGLIGIBLE_GAP = 1e-10  # relative to the multipliers' sum; no other width is tried after this
 
 
 class Hinge:
@@ -71,44 +68,10 @@ def _minimise(form: Primal, bounds: Floats, options: dict[str, Any], request: Re
     answer = compiled.solve(options, request).but(build_seconds=build_seconds)
     if x.value is None:
         return answer.but(alpha=np.zeros(form.problem.n_rows))
-    alpha, b, w = form.read(x.value, multipliers_from_kkt(form, bounds, x.value))
+    # The loss has no constraints, so the solver has no multipliers to give.
+    dual, w = form.dual.variables._replace(bounds=bounds), x.value[: form.width]
+    alpha, b, w = form.read(x.value, abs(beta_from_w(dual, form.features, w)))
     return answer.but(alpha=alpha, b=b, w=w)
-
-
-def multipliers_from_kkt(form: Primal, bounds: Floats, x: Floats) -> Floats:
-    """Return the multipliers that go with a primal optimum, x = (w, b), which came without them.
-
-    A multiplier is at its bound where the loss is positive, and 0 where the constraint has room.
-    Those between solve the equations of stationarity by least squares within the box. Several
-    widths of the margin are tried, and the one that leaves the least gap is kept.
-    """
-    from scipy.optimize import lsq_linear
-
-    normals = sp.csr_array(-form.G[:, : form.n_free])
-    surplus = normals @ x + form.h
-    gradient = np.r_[x[: form.width], form.dual.totals]
-    unit = float(abs(form.h).mean() or abs(normals @ x).mean() + abs(x[-1]))  # the size of f
-    best, least_gap, n_tried = np.zeros(len(bounds)), math.inf, -1
-    for width in unit * _MARGIN_WIDTHS:
-        on_margin = np.flatnonzero(abs(surplus) <= width)
-        if len(on_margin) == n_tried:
-            continue
-        n_tried, a = len(on_margin), np.where(surplus < -width, bounds, 0)
-        missing = gradient - normals.T @ a
-        if len(on_margin):
-            system = dense(normals[on_margin]).T
-            size = max(abs(missing).max(), math.ulp(1) * bounds.max())  # BVLS has absolute tests.
-            box = 0, bounds[on_margin] / size
-            found = size * lsq_linear(system, missing / size, box, "bvls", tol=1e-14).x
-            a[on_margin], missing = np.clip(found, 0, bounds[on_margin]), missing - system @ found
-        of_w, of_intercepts = np.split(missing, [form.width])
-        slackness = a @ np.maximum(surplus, 0) + (bounds - a) @ np.maximum(-surplus, 0)
-        gap = of_w @ of_w / 2 + unit * abs(of_intercepts).sum() + slackness
-        if gap < least_gap:
-            best, least_gap = a, gap
-        if gap <= _NEGLIGIBLE_GAP * unit * a.sum():
-            break
-    return best
 
 
 BACKENDS = [Hinge()]

@@ -18,8 +18,8 @@ from qpsvm.base.inputs import as_positive, as_tolerance
 from qpsvm.certificate.status import Status
 from qpsvm.machine.threads import serial_blas
 from qpsvm.qp.problem import QP
-from qpsvm.solving.degeneracy import advice_on_nu
 from qpsvm.solving.solution import Progress, Solution, Timings
+from qpsvm.solving.steps import Steps
 from qpsvm.solving.svm_steps import SVMSteps
 from qpsvm.svm.problem import SVMProblem
 from qpsvm.svm.verification import no_worse
@@ -150,7 +150,7 @@ class Run:
         self.callback_error: Exception | None = None
         self.ran, self.error = True, ""
         self.seconds = {"build": 0.0, "solve": 0.0, "polish": 0.0, "verify": 0.0}
-        self.steps: Any  # one of the implementations of `Steps`
+        self.steps: Steps
         load_solver(self.backend)
         if problem.kind == QP_KIND:
             from qpsvm.solving.qp_steps import QPSteps
@@ -286,6 +286,8 @@ class Run:
     def _polished(self, answer: Answer, certificate: Any) -> Any:
         try:
             return self.steps.polish(answer, certificate, self.request)
+        except CancelledError:
+            raise
         except Exception:  # Polishing is a gain if it works, and must never cost the answer.
             return certificate
 
@@ -322,15 +324,12 @@ class Run:
         if answer.stopped is Status.FAILED:
             return Status.FAILED, f"The solver reported: {answer.solver_status}"
         if certificate.ok:
-            degenerate = getattr(certificate, "degenerate", False)
-            return Status.OPTIMAL, advice_on_nu(
-                self.problem, self.request.deadline
-            ) if degenerate else ""
+            return Status.OPTIMAL, self.steps.advice(certificate, self.request)
         status = answer.stopped or Status.INACCURATE
         failed = ", ".join(condition.name for condition in certificate.failures)
         message = f"{_WHY_NOT_OPTIMAL[status]} The gap is {certificate.gap:.1e}; failed: {failed}."
         if status is Status.INACCURATE:
-            message = f"{message} {self.steps.advice(certificate)}".strip()
+            message = f"{message} {self.steps.advice(certificate, self.request)}".strip()
         return status, message
 
 

@@ -82,7 +82,7 @@ class QPSteps:
     def proved_status(self, certificate: QPCertificate) -> Status | None:
         return certificate.ray.status if certificate.ray else None
 
-    def advice(self, certificate: QPCertificate) -> str:
+    def advice(self, certificate: QPCertificate, request: Request) -> str:
         return ""
 
 

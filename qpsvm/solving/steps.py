@@ -45,5 +45,5 @@ class Steps(Protocol):
     def proved_status(self, certificate: Any) -> Status | None:
         """`INFEASIBLE` or `UNBOUNDED`, if the certificate proves that."""
 
-    def advice(self, certificate: Any) -> str:
-        """What the caller could change in a problem whose answer is inaccurate."""
+    def advice(self, certificate: Any, request: Request) -> str:
+        """What to change in a problem whose answer is inaccurate, or optimal but useless."""

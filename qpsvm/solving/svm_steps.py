@@ -1,5 +1,6 @@
 """The pipeline's steps for an SVM."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +12,7 @@ from qpsvm.base.inputs import as_vector
 from qpsvm.certificate.status import Status
 from qpsvm.dual.feasibility import feasible_beta
 from qpsvm.machine.threads import serial_blas
+from qpsvm.solving.degeneracy import advice_on_nu
 from qpsvm.solving.steps import NEAR
 from qpsvm.svm.certificate import SVMCertificate
 from qpsvm.svm.presolve import Presolve
@@ -18,6 +20,9 @@ from qpsvm.svm.problem import SVMProblem
 from qpsvm.svm.separability import QUICK_RANK, overlap_weights
 from qpsvm.svm.verification import certify, polished
 from qpsvm.svm.witness import Witness, verify_witness
+
+# A hard margin has no C to go by, so it is rescaled only if K is this many factors of two from 1.
+_EXTREME_DOUBLINGS = 24
 
 
 class Unchanged:
@@ -38,6 +43,21 @@ class Unchanged:
         return w
 
 
+def _rescaling_helps(problem: SVMProblem) -> bool:
+    """Bringing K to 1 multiplies C by as much. That helps only if C then comes near 1 as well.
+
+    Otherwise it trades large features for a large C and a large objective, on which a general
+    solver does worse than on the problem as it was stated.
+    """
+    typical = float(problem.gram.diagonal[problem.bounds > 0].mean())
+    if not typical or "C" not in problem.parameters:
+        return False
+    doublings = abs(math.log2(typical))
+    if problem.hard_margin:
+        return doublings > _EXTREME_DOUBLINGS
+    return abs(math.log2(typical) + math.log2(problem.bounds.max())) <= doublings / 2
+
+
 class SVMSteps:
     """See `Steps`."""
 
@@ -48,7 +68,9 @@ class SVMSteps:
             self.change = Unchanged(problem)
         else:  # Without presolve, nothing is changed but that rows of weight zero are dropped.
             merging = presolve and capabilities.merge_duplicates
-            self.change = Presolve(problem, merging, rescale=presolve, centre=presolve)
+            self.change = Presolve(
+                problem, merging, presolve and _rescaling_helps(problem), presolve
+            )
         self.given = self.change.problem
         self.witness: Witness | None = None
 
@@ -94,12 +116,14 @@ class SVMSteps:
         if certificate.ok or all(c.residual <= NEAR for c in certificate.conditions.values()):
             return polished(self.problem, certificate, request.expired)
         # A large C magnifies the primal value of an alpha that is nearly right. So an answer that
-        # ran to its end is near also if its dual value proves to be near the optimum.
-        if answer.stopped or not certificate.alpha.any():
+        # ran to its end is near also if its dual value, or alpha itself, proves to be near.
+        feasible = all(certificate.conditions[name].residual <= NEAR for name in ("box", "balance"))
+        if answer.stopped or not feasible or not certificate.alpha.any():
             return certificate
         better = polished(self.problem, certificate, request.expired)
-        is_near = abs(better.dual - certificate.dual) <= NEAR * abs(better.dual)
-        return better if is_near else certificate
+        near_value = abs(better.dual - certificate.dual) <= NEAR * abs(better.dual)
+        near_alpha = abs(better.alpha - certificate.alpha).max() <= NEAR * abs(better.alpha).max()
+        return better if near_value or near_alpha else certificate
 
     def disprove(
         self, answer: Answer, certificate: SVMCertificate, request: Request
@@ -129,7 +153,9 @@ class SVMSteps:
     def proved_status(self, certificate: SVMCertificate) -> Status | None:
         return Status.INFEASIBLE if certificate.witness else None
 
-    def advice(self, certificate: SVMCertificate) -> str:
+    def advice(self, certificate: SVMCertificate, request: Request) -> str:
+        if certificate.ok:
+            return advice_on_nu(self.problem, request.deadline) if certificate.degenerate else ""
         if certificate.extended_precision:
             return "The problem is at the limit of float64: scale the features or lower C."
         return ""

@@ -15,10 +15,12 @@ from qpsvm.dual.examination import Findings
 from qpsvm.dual.feasibility import alpha_scale, on_bounds
 from qpsvm.dual.levels import level_intervals
 from qpsvm.dual.problem import Variables
+from qpsvm.svm.rows import plot_rows, row_table
 from qpsvm.svm.terms import Terms
 from qpsvm.svm.witness import Witness
 
 _ON_PLANE = 0.01  # times sqrt(tol), in units of the margin
+_AT_BOUND = 1e-8  # Platt's SMO counts an alpha this near to 0 or C as being there.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -87,6 +89,26 @@ class SVMCertificate(Certificate):
         small = math.sqrt(self.tol) * alpha_scale(size, self.bounds)
         too_far = np.where(size > small, leads, 0)
         return np.maximum(too_far, np.where(self.bounds - size > small, np.maximum(-leads, 0), 0))
+
+    @property
+    def kkt_epsilon(self) -> float:
+        """The least epsilon at which every row passes the KKT test of a textbook's SMO.
+
+        That test wants y f(x) >= 1 - epsilon where alpha < C, and y f(x) <= 1 + epsilon where
+        alpha > 0.
+        """
+        size, leads = self._sizes, self.unit * (self.margins - 1)
+        small = _AT_BOUND * alpha_scale(size, self.bounds)
+        too_far, too_near = leads[size > small], -leads[self.bounds - size > small]
+        return float(max(too_far.max(initial=0), too_near.max(initial=0)))
+
+    def to_frame(self) -> Any:
+        """Return a pandas data frame with each row's alpha, f, slack, violation and category."""
+        return row_table(self)
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw each row's alpha against its margin on a Matplotlib axes, and return that."""
+        return plot_rows(self, ax)
 
     @property
     def _sizes(self) -> Floats:

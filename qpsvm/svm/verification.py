@@ -23,6 +23,7 @@ from qpsvm.svm.certificate import SVMCertificate
 from qpsvm.svm.hints import find_slips
 from qpsvm.svm.problem import SVMProblem, check_is_problem
 from qpsvm.svm.reading import read_findings
+from qpsvm.svm.recovery import beta_from_w
 from qpsvm.svm.witness import verify_witness
 
 _B_ROUNDINGS = 2  # of its terms, by which a b about zero can differ from the true one
@@ -32,12 +33,10 @@ _MOST_B_WIDENING = 100  # times that, where the rounding of a rebuilt w adds to 
 def verify(
     problem: SVMProblem, alpha: Any, b: float | None = None, w: Any = None, tol: float = 1e-8
 ) -> SVMCertificate:
-    """Check any answer against the KKT conditions and the duality gap.
-
-    Without `w` it is built from alpha, and without `b` the middle of the best interval is taken.
-    """
-    check_is_problem(problem, " For a fitted SVC, call qpsvm.verify_svc(svc, X, y).")
-    alpha = as_vector(alpha, "alpha", problem.n_rows)
+    """Check a user's answer. See `qpsvm.verify`."""
+    check_is_problem(problem)
+    if alpha is None and (w is None or not problem.linear):
+        raise InputError("An answer needs `alpha`. For the linear kernel, `w` alone will do.")
     if w is not None:
         if not problem.linear:
             raise InputError("Only the linear kernel has a w to check. Leave w out.")
@@ -45,13 +44,24 @@ def verify(
     if b is not None:
         b = float(as_vector(b, "b", 1, "intercept", flatten=True)[0])
     with serial_blas(), np.errstate(all="ignore"):
+        if alpha_is_ours := alpha is None:
+            alpha = _alpha_from_w(problem, w)
+        alpha = as_vector(alpha, "alpha", problem.n_rows)
         check = partial(certify, w=w, tol=as_tolerance(tol), centred=False)
         certificate = check(problem, alpha, b)
         if certificate.ok:
             return certificate
         if problem.hard_margin and (witness := verify_witness(problem, alpha)).ok:
             return replace(certificate, witness=witness)
-        return replace(certificate, hints=find_slips(problem, certificate, check, b))
+        hints = find_slips(problem, certificate, check, b, alpha_is_ours)
+        return replace(certificate, hints=hints)
+
+
+def _alpha_from_w(problem: SVMProblem, w: Floats) -> Floats:
+    dual = problem.dual
+    w_offset = problem.w_offset(problem.gram, dual.totals)
+    dual_w = w if w_offset is None else w - w_offset
+    return problem.alpha_of(beta_from_w(dual.variables, problem.gram.X[dual.rows], dual_w))
 
 
 def certify(

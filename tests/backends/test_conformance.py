@@ -1,6 +1,5 @@
 """What holds for every backend."""
 
-import importlib.util
 from dataclasses import replace
 
 import numpy as np
@@ -8,32 +7,39 @@ import pytest
 
 import qpsvm
 from qpsvm.backends import get_backend
-from qpsvm.comparison.conformance import CHECKS
+from qpsvm.backends.admission import missing_package
 from qpsvm.solving.pipeline import attempt
 from tests.cases import CASES, build
 
 TEXTBOOK = "lihang_example_7_1", "lihang_exercise_7_2", "xor_quadratic"
 VALID = [name for name, case in CASES.items() if case["expect"]["status"] != "invalid"]
-# The peers spend seconds on each hard case before they reach their own caps.
+# These solvers spend seconds on each hard case before they reach their own caps.
 QUICK = {
-    "smo-textbook": {"max_iter": 2000},
     "libsvm": {"max_iter": 100_000},
     "onedal": {"max_iter": 100},
+    "osqp": {"max_iter": 2000},
+    "scs": {"max_iters": 1000},
+    "smo-textbook": {"max_iter": 1000},
+    "highs": {"qp_iteration_limit": 2000},
+    "daqp": {"iter_limit": 2000},
 }
+
+
+def installed(name):
+    backend = get_backend(name)
+    if backend.capabilities.extra and (reason := missing_package(backend.capabilities)):
+        pytest.skip(reason)
+    return backend
 
 
 @pytest.fixture(params=qpsvm.backend_names("c-svc"))
 def backend(request):
-    backend = get_backend(request.param)
-    for module in backend.capabilities.imports:
-        if backend.capabilities.extra and not importlib.util.find_spec(module.split(".")[0]):
-            pytest.skip(f"needs the extra {backend.capabilities.extra}")
-    return backend
+    return installed(request.param)
 
 
-@pytest.mark.parametrize("check", CHECKS)
-def test_conformance(backend, check):
-    CHECKS[check](backend)
+@pytest.mark.parametrize("name", qpsvm.backend_names())
+def test_conformance(name):
+    qpsvm.check_backend(installed(name))
 
 
 @pytest.mark.parametrize("name", TEXTBOOK)
@@ -52,7 +58,8 @@ def test_textbook_answers_come_from_the_backend_itself(backend, name):
 def test_right_or_not_optimal(backend, name):
     case, problem = CASES[name], build(CASES[name])
     expect = case["expect"]
-    solution = attempt(problem, backend, options=QUICK.get(backend.name))
+    library = backend.name.removesuffix("-primal").removesuffix("-dual")
+    solution = attempt(problem, backend, options=QUICK.get(library))
     assert (solution.status == "infeasible") == (expect["status"] == "infeasible")
     for answer in solution, solution.unpolished:
         if answer.status != "optimal":
@@ -72,9 +79,9 @@ class Spoilt:
 
     name = "spoilt"
 
-    def __init__(self, spoil_answer=lambda a: a, spoil_request=lambda r: r):
-        self.inner = get_backend("slsqp-dual")
-        self.capabilities = self.inner.capabilities
+    def __init__(self, spoil_answer=lambda a: a, spoil_request=lambda r: r, kind="c-svc"):
+        self.inner = get_backend("slsqp", kind)
+        self.capabilities = replace(self.inner.capabilities, kinds=(kind,))
         self.spoil_answer, self.spoil_request = spoil_answer, spoil_request
 
     def solve(self, problem, request):
@@ -86,6 +93,9 @@ class Spoilt:
     [
         (Spoilt(lambda a: replace(a, b=-a.b)), "linear kernel"),
         (Spoilt(lambda a: replace(a, alpha=a.alpha * 1.01)), "RBF kernel"),
+        (Spoilt(lambda a: replace(a, alpha=abs(a.alpha)), kind="nu-svr"), "nu-svr: RBF kernel"),
+        (Spoilt(lambda a: replace(a, y=-a.y), kind="qp"), "qp: equalities"),
+        (Spoilt(lambda a: replace(a, claims_success=True), kind="qp"), "qp: infeasible"),
         (Spoilt(spoil_request=lambda r: replace(r, options={})), "unknown option"),
         (Spoilt(spoil_request=lambda r: replace(r, deadline=np.inf)), "deadline"),
         (Spoilt(spoil_request=lambda r: replace(r, start=None)), "warm start"),

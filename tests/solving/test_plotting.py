@@ -11,6 +11,7 @@ from matplotlib.contour import ContourSet
 import qpsvm
 from qpsvm.solving.pipeline import attempt
 from tests.cases import CASES, build
+from tests.samples import clouds
 
 
 @pytest.fixture(autouse=True)
@@ -54,3 +55,53 @@ def test_names_stay_text():
 def test_other_widths_are_refused():
     with pytest.raises(qpsvm.InputError, match="two features"):
         qpsvm.plot(qpsvm.solve(build(CASES["no_free_support_vector"])))
+
+
+X, Y = clouds(50, 2)
+
+
+def level_lines(ax):
+    (lines,) = (c for c in ax.collections if isinstance(c, ContourSet) and not c.filled)
+    return [path.vertices for path in lines.get_paths()]
+
+
+def test_the_margins_of_a_nu_classifier_lie_at_rho():
+    solution = qpsvm.solve(qpsvm.NuProblem(X, Y, 0.7))
+    for side, line in zip([-1, 0, 1], level_lines(qpsvm.plot(solution)), strict=True):
+        assert solution.decision_function(line) == pytest.approx(side * solution.certificate.rho)
+
+
+def test_a_one_class_model_has_one_boundary():
+    solution = qpsvm.solve(qpsvm.OneClassProblem(X, 0.2, qpsvm.RBF(0.2)))
+    (line,) = level_lines(qpsvm.plot(solution))
+    assert len(line) and solution.decision_function(line) == pytest.approx(0, abs=1e-3)
+
+
+@pytest.mark.parametrize("model", [qpsvm.RegressionProblem, qpsvm.NuRegressionProblem])
+def test_the_free_rows_of_a_regression_lie_on_the_drawn_tube(model):
+    ax = qpsvm.plot(qpsvm.solve(model(X[:, :1], np.sin(X[:, 0]) + X[:, 1], kernel=qpsvm.RBF(1.0))))
+    (free,) = (np.array(rows) for label, rows in marked(ax).items() if "0 < |α|" in label)
+    edges = [np.interp(free[:, 0], *ax.lines[k].get_data()) for k in (0, 2)]
+    assert abs(free[:, 1] - edges).min(axis=0) == pytest.approx(0, abs=1e-2)
+    surface = qpsvm.plot(qpsvm.solve(model(X, X[:, 0] * X[:, 1])))
+    assert len(marked(surface)["rows"]) == len(X)
+
+
+def test_a_certificate_shows_the_rows_that_break_the_kkt_conditions():
+    problem = qpsvm.Problem(*clouds(50, 7))
+    best = qpsvm.solve(problem)
+    assert list(marked(qpsvm.plot(best.certificate))) == ["rows on it (50)"]
+    wrong = qpsvm.verify(problem, best.alpha / 2)
+    ax = qpsvm.plot(wrong)
+    assert [int(text.get_text()) for text in ax.texts] == list(wrong.worst_rows)
+    table = wrong.to_frame()
+    assert table["violation"].idxmax() == wrong.worst_rows[0]
+    assert table["margin"].to_numpy() == pytest.approx(problem.y * (problem.X @ wrong.w + wrong.b))
+
+
+def test_an_answer_in_hand_is_drawn_among_its_rows():
+    problem = build(CASES["lihang_example_7_1"])
+    ax = qpsvm.plot(qpsvm.verify(problem, [0.1, 0, 0.1]), problem=problem)
+    assert ax.get_title().endswith("inaccurate")
+    with pytest.raises(qpsvm.InputError, match="of an SVM"):
+        qpsvm.plot(qpsvm.solve(qpsvm.QP([[1]], [1])))

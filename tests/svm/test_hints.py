@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 import qpsvm
+from qpsvm.backends.textbook import PlattSMO
+from tests.samples import clouds
 
 # Four points on a line. Every alpha is at its bound, and w = 0.5.
 X, Y = np.array([[1.0], [2.5], [3.5], [5.0]]), np.array([-1, -1, 1, 1])
@@ -52,6 +54,30 @@ def test_a_near_miss_names_a_tolerance_that_passes():
     assert not qpsvm.verify(qpsvm.Problem(X, Y, C=C), alpha, B, tol=tol / 10).ok
 
 
-@pytest.mark.parametrize("alpha", [[0, 0, 0, 0], [0.1, 0, 0.02, 0.05], [1e300, 0, 0, 1e300]])
+@pytest.mark.parametrize("alpha", [[0.1, 0, 0.02, 0.05], [1e300, 0, 0, 1e300]])
 def test_a_plainly_wrong_answer_gets_no_false_hint(alpha):
     assert hints(alpha) == ""
+
+
+def test_an_alpha_that_never_moved_is_named():
+    assert "never moved" in hints([0, 0, 0, 0])
+
+
+@pytest.mark.parametrize("epsilon", [1e-2, 1e-3])
+def test_a_correct_smo_is_told_that_it_meets_its_own_test(epsilon):
+    problem = qpsvm.Problem(*clouds(60, 4), 10, qpsvm.RBF(0.3))
+    smo = PlattSMO(problem, epsilon)
+    for _ in smo.steps():
+        pass
+    certificate = qpsvm.verify(problem, smo.alpha, smo.b)
+    assert f"textbook's KKT test at epsilon = {epsilon:g}:" in certificate.hints[-1]
+    assert "textbook" not in " ".join(qpsvm.verify(problem, smo.alpha / 2, smo.b).hints)
+
+
+def test_libsvms_scaling_of_a_nu_classifier_is_named():
+    problem = qpsvm.NuProblem(*clouds(60, 4), 0.6)
+    best = qpsvm.solve(problem, tol=1e-11)
+    rho = best.certificate.rho
+    first, last = qpsvm.verify(problem, best.alpha / rho, best.b / rho).hints
+    assert float(first.split("b by ")[1].rstrip(".")) == pytest.approx(rho)
+    assert last.endswith("is optimal.")

@@ -20,6 +20,8 @@ _ENDINGS = {
     "MaxTime": Ending.TIME_LIMIT,
 }
 _NEVER = 1e-30  # a tolerance that no test of infeasibility meets
+# Its own 1e-8 limits the gap at a large C, and 1e-12 stalls on the singular P of a regression.
+_REGULARISATION = 1e-10
 
 
 class Clarabel(Library):
@@ -45,9 +47,9 @@ class Clarabel(Library):
         tuned = super().tuned(request)
         tuned |= {"reduced_tol_infeas_abs": _NEVER, "reduced_tol_infeas_rel": _NEVER}
         if request.has_optimum:
-            # Large multipliers look like a ray, and the default regularisation limits the gap.
+            # Large multipliers would look like a ray.
             tuned |= {"tol_infeas_abs": _NEVER, "tol_infeas_rel": _NEVER}
-            tuned["static_regularization_constant"] = 1e-12
+            tuned["static_regularization_constant"] = _REGULARISATION
         return tuned
 
     def build(self, qp: QP, options: dict[str, Any]) -> tuple[Any, ...]:
