@@ -27,6 +27,7 @@ plugins:
             docstring_style: numpy
             docstring_options: {warnings: false}  # Types are in the signatures.
             docstring_section_style: list
+            extensions: [docs/runtime_docstrings.py]
             filters: ["!^_"]
             heading_level: 3
             merge_init_into_class: true

@@ -6,7 +6,9 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
-from sklearn import model_selection
+from joblib import parallel_config
+from sklearn import model_selection, svm
+from sklearn.calibration import CalibratedClassifierCV
 
 import qpsvm
 from benchmarks.harness import BATCH, Race, Timed, at_each_size, batch, generated, targets, timed
@@ -38,13 +40,17 @@ LINEAR = Task("SVC", "linear", (("kernel", "linear"),))
 
 @cache
 def fitted(module: str, task: Task, n: int) -> Timed:
-    estimator = getattr(import_module(module), task.estimator)(**dict(task.parameters))
+    make = getattr(import_module(module), task.estimator)
+    if task is PROBABILITIES and module != "qpsvm":  # scikit-learn is retiring `probability`.
+        estimator = CalibratedClassifierCV(make(), ensemble=False)
+    else:
+        estimator = make(**dict(task.parameters))
     return timed(estimator.fit, *task.data(n))
 
 
 def _peers(task: Task) -> dict[str, str]:
-    """oneDAL has no one-class SVM, and its probabilities come from another method."""
-    if task.estimator == "OneClassSVM" or task is PROBABILITIES:
+    """oneDAL has no one-class SVM."""
+    if task.estimator == "OneClassSVM":
         return {"LIBSVM": PEERS["LIBSVM"]}
     return PEERS
 
@@ -85,9 +91,6 @@ def search(n: int) -> Iterator[Race]:
 
     The other is scikit-learn's search over LIBSVM, with as many threads as qpsvm has.
     """
-    from joblib import parallel_config
-    from sklearn import svm
-
     threads = qpsvm.settings().threads
     for task in SVC, TEN_CLASSES, SVR:
         data = task.data(max(n // 3, FOLDS * task.classes))

@@ -20,7 +20,6 @@ LINE = cases.Instance(
 
 # The section of commands spends its time in starting processes.
 @pytest.mark.parametrize("name", sorted(SECTIONS.keys() - {"commands"}))
-@pytest.mark.filterwarnings("ignore::FutureWarning")
 def test_a_section_prints_a_table_of_pairs_of_times(name, monkeypatch):
     monkeypatch.setattr(harness, "_REPEAT_SECONDS", 0)
     result = CliRunner().invoke(main, [name, "--rows", "60"], catch_exceptions=False)

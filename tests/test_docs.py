@@ -142,7 +142,7 @@ def test_the_site_builds_without_a_warning(tmp_path):
     command = [sys.executable, "-m", "mkdocs", "build", "--strict", "--site-dir", site]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert "overrule what the reader would guess" in " ".join(
-        (site / "api.html").read_text("utf-8").split()
-    )
+    reference = " ".join((site / "api.html").read_text("utf-8").split())
+    assert "overrule what the reader would guess" in reference
+    assert not re.search(r"\{\w+_(parameters|attributes)\}", reference)
     assert (site / "repository/qpsvm/data/SPAMBASE.html").exists()

@@ -35,8 +35,8 @@ class Case(NamedTuple):
     standardised: bool
     kernel: str
     C: float
-    # The likeliest winner comes first, so that the others can be stopped early. On most linear
-    # problems LIBSVM and oneDAL take many times as long as PIQP, and are not listed.
+    # The likeliest winner comes first, so that the others can be stopped early. A peer that is
+    # known to be far from the fastest is not listed.
     peers: tuple[str, ...]
 
     def __str__(self) -> str:
@@ -58,7 +58,7 @@ CASES = [
     Case("cod_rna", True, "rbf", 1, _ONEDAL_FIRST),
     Case("skin", True, "rbf", 10, _LIBSVM_FIRST),
     Case("a9a", False, "rbf", 1, _ONEDAL_FIRST),
-    Case("w8a", False, "rbf", 10, _ONEDAL_FIRST),
+    Case("w8a", False, "rbf", 10, ("oneDAL",)),
     Case("sms_spam", False, "rbf", 10, _ONEDAL_FIRST),
     Case("spambase", True, "linear", 1, ("LIBSVM", "PIQP", "oneDAL")),
     Case("spambase", True, "linear", 100, ("PIQP",)),

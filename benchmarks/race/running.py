@@ -32,8 +32,8 @@ it is and dense. PIQP solves the linear primal.
 Each solver has a new process and one tiny warm-up, so compilation is left out. Its time is the
 best of up to {MOST_RUNS} runs on different orders of the rows, and it runs no more after
 {REPEAT_SECONDS:g} s. A slow peer therefore has fewer tries than qpsvm. A peer is stopped when
-it has taken {ALLOWANCE:g} times as long as the fastest so far, and some are not run on linear
-problems, where they are far slower.
+it has taken {ALLOWANCE:g} times as long as the fastest so far, and is not run at all where it is
+known to be far slower: LIBSVM on w8a, and LIBSVM or oneDAL on most linear problems.
 
 Features are standardised unless the table says otherwise, gamma is "scale", and the polynomial
 is cubic with coef0 = 1. Of more than two classes, the later half is positive. qpsvm was tuned
