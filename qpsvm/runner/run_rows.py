@@ -50,7 +50,9 @@ def scored(run: BackendRun, step: Step, tol: float) -> dict[str, Any]:
 
 
 def timed(step: Step, shown: Solve) -> dict[str, Any]:
-    counted = [one.outcome for one in (step.solves if shown.outcome.completed else [shown])]
+    counted = [shown.outcome]
+    if shown.outcome.completed:
+        counted = [one.outcome for one in step.solves if one.outcome.completed]
     seconds = [one.seconds for one in counted if one.seconds is not None]
     if not seconds or not shown.outcome.ran:
         return {"seconds": math.nan, "repeats": 0}

@@ -5,7 +5,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import wait
+from concurrent.futures import Future, wait
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -26,6 +26,7 @@ from qpsvm.runner.warm_up import kind_of, warm_up_for
 MEMORY_SHARE = 0.8  # of the available memory, if the experiment sets no limit
 _LOADING_SECONDS = 900.0  # for imports and compilation
 _POLL_SECONDS = 0.01
+_PAUSE_SECONDS = 1.0  # A poll that takes this long means that the processes were suspended.
 _POLLS_PER_CENSUS = 25  # Listing child processes is slow.
 _KILL_SIGNALS = 1, 9, 15  # hang-up, kill and terminate
 _MOST_RETAINED = 2048 * MB  # A process that has grown by more is replaced.
@@ -49,16 +50,17 @@ class Worker:
     def __init__(self) -> None:
         self._child: Child | None = None
         self._lock = threading.Lock()
-        self._closed = False
+        self._closed = self._was_paused = False
         self._warm: set[str] = set()  # the kinds of task that this process has solved
         self._hopeless: set[str] = set()  # the solvers that did not survive their warm-up
         self._imports: dict[str, str] = {}  # as of the last solve that returned
         self._least_resident = math.inf
 
-    def run(self, task: Task, slots: int) -> Outcome:
+    def run(self, task: Task, slots: int, may_retry: bool = True) -> Outcome:
         """Solve under the task's limits, as one of `slots` solves that share this machine.
 
-        Whatever the backend does, this returns.
+        Whatever the backend does, this returns. A solve during which the whole machine stood
+        still is done again, since its time says nothing about the backend.
         """
         solver, kind = digest(task.backend, task.options), kind_of(task)
         if kind not in self._warm and solver not in self._hopeless:
@@ -67,7 +69,10 @@ class Worker:
                 self._warm.add(kind)
             else:  # It hangs or crashes on anything: pay for that once.
                 self._hopeless.add(solver)
+        self._was_paused = False
         outcome = self._solve(task, slots)
+        if self._was_paused and may_retry:
+            return self.run(task, slots, may_retry=False)
         # Without a warm-up, nothing says what a killed solver had imported.
         imports_known = bool(outcome.imports) or solver not in self._hopeless
         return replace(outcome, imports=self._imports, reusable=outcome.reusable and imports_known)
@@ -118,10 +123,11 @@ class Worker:
             raise _Lost(Status.FAILED, "The run was stopped.", reusable=False)
         began, peak_mb, polls, family = time.monotonic(), 0.0, 0, [child.process]
         future = child.call(function, argument)
-        while not wait([future], _POLL_SECONDS).done and child.process.poll() is None:
+        while not self._ends_within_a_poll(future) and child.process.poll() is None:
             polls += 1
             with suppress(psutil.Error):
-                if polls % _POLLS_PER_CENSUS == 0:
+                if polls % _PAUSE_SECONDS = 1.0  # A poll that takes this long means that the processes were suspended.
+_POLLS_PER_CENSUS == 0:
                     family[1:] = child.process.children(recursive=True)
                 used = sum(member.memory_info().rss for member in family)
                 peak_mb = max(peak_mb, (used - resident) / MB)
@@ -135,6 +141,13 @@ class Worker:
         if error is None:
             return future.result(), peak_mb
         raise _loss_from(error, child, seconds=time.monotonic() - began, peak_mb=peak_mb)
+
+    def _ends_within_a_poll(self, future: Future[Any]) -> bool:
+        began = time.monotonic()
+        done = wait([future], _POLL_SECONDS).done
+        if time.monotonic() - began > _PAUSE_SECONDS:
+            self._was_paused = True
+        return bool(done)
 
     def _discard(self) -> None:
         with self._lock:

@@ -1,10 +1,13 @@
 """What counts as solved, and as a false claim, with the solves done in this process."""
 
 import math
+from unittest import mock
 
 import pytest
 
 import qpsvm
+from qpsvm.runner import measure
+from qpsvm.runner.task import Outcome
 from tests.runner.support import plugged_in, solved_here
 
 LOOSE = {"reltol": 1e-5, "abstol": 1e-30}
@@ -120,3 +123,12 @@ def test_every_model_runs_with_the_settings_that_it_has(tmp_path):
     assert results.runs["solved"].all()
     assert set(runs.dropna(subset="held_out_r2")["type"]) == {"epsilon-svr", "nu-svr"}
     assert set(runs.dropna(subset="held_out_accuracy")["type"]) == {"c-svc", "nu-svc"}
+
+
+def test_a_repeat_that_is_killed_is_the_one_shown(tmp_path):
+    outcomes = iter([measure.solve, lambda _: Outcome("time_limit", "killed", seconds=9.0)])
+    with mock.patch.object(measure, "solve", lambda patience: next(outcomes)(patience)):
+        results, _ = run(tmp_path, "smo", ladder=False, repeats=3)
+    (row,) = results.runs.itertuples()
+    assert (row.status, row.solved, row.seconds) == ("time_limit", False, 9)
+    assert results.traces["seconds"].item() < 9

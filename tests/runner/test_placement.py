@@ -1,5 +1,5 @@
 import json
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from unittest import mock
 
@@ -24,6 +24,7 @@ seed = [0, 1, 2]
 scale = "standard"
 kernel = ["linear", "rbf"]
 """
+TASK = Task(QP([[1.0]], [0.0]), "piqp", {}, None, 1e-8, False, False, 1.0, None, 1, False)
 LOOPBACK = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
 
 
@@ -76,14 +77,13 @@ def test_dask_workers_on_one_machine_share_its_memory():
     slots = slots_by_machine([("a", 1), ("b", 4), ("a", 2)])
     assert slots == {"a": 3, "b": 4}
     heavy = Outcome("optimal", peak_mb=300.0)
-    task = Task(QP([[1.0]], [0.0]), "piqp", {}, None, 1e-8, False, False, 1.0, None, 1, False)
     with (
         mock.patch("qpsvm.runner.worker.available_memory", return_value=1000 << 20),
         mock.patch.object(Worker, "_stage", return_value=0),
         mock.patch.object(Worker, "_call", return_value=(heavy, 0.0)),
     ):
-        assert Worker().run(task, 1).status == "optimal"
-        assert Worker().run(task, slots["a"]).status == "memory_limit"
+        assert Worker().run(TASK, 1).status == "optimal"
+        assert Worker().run(TASK, slots["a"]).status == "memory_limit"
 
 
 def test_a_bad_scheduler_address_is_refused(tmp_path):
@@ -91,3 +91,18 @@ def test_a_bad_scheduler_address_is_refused(tmp_path):
     result = run_file(tmp_path, 'backends = "smo"', "--scheduler", "nonsense://")
     assert result.exit_code == 2
     assert "No Dask scheduler" in result.stderr
+
+
+def test_a_solve_is_done_again_once_if_the_machine_stood_still():
+    def solve(worker, task, slots):
+        solves.append(task)
+        worker._ends_within_a_poll(Future())
+        return Outcome("time_limit")
+
+    solves = []
+    with (
+        mock.patch("qpsvm.runner.worker._PAUSE_SECONDS", 0),
+        mock.patch.object(Worker, "_solve", solve),
+    ):
+        Worker().run(TASK, 1)
+    assert solves.count(TASK) == 2
