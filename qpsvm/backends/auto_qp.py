@@ -11,7 +11,7 @@ from qpsvm.backends.libraries.daqp import Daqp
 from qpsvm.backends.libraries.highs import Highs
 from qpsvm.backends.libraries.piqp import Piqp
 from qpsvm.backends.protocol import Answer, Request
-from qpsvm.backends.qp_rays import find_ray
+from qpsvm.backends.qp_rays import find_ray, own_conflict
 from qpsvm.certificate.status import Status
 from qpsvm.machine.threads import serial_blas
 from qpsvm.qp.bound_rows import RowsAsBounds
@@ -74,14 +74,22 @@ def solve_qp(qp: QP, request: Request) -> Answer:
                 answer.claims or not is_near or len(judged) == _TRIALS_BEFORE_RAY
             ):
                 sought_ray = True
-                if ray := find_ray(qp, request, answer):
-                    return _with(answer, certify_ray(qp, ray, request.tol))
+                ray = find_ray(qp, request, answer)
+            else:
+                ray = own_conflict(qp, answer)
+            if ray:
+                return _with(answer, certify_ray(qp, ray, request.tol))
         judged.append((answer, certificate))
         best = _with(*min(judged, key=lambda pair: pair[1].excess))
         if request.callback:
             request.callback(best)
         if request.expired():
             return best.but(stopped=Status.TIME_LIMIT)
+    # If no answer came near, a library's unproved word that there is no optimum says the most.
+    if not any(certificate.excess * request.tol <= _FAR for _, certificate in judged):
+        for answer, certificate in judged:
+            if answer.claims:
+                return _with(answer, certificate).but(claims=answer.claims)
     return best
 
 
@@ -97,14 +105,14 @@ def _trials(qp: QP, request: Request) -> Iterator[Trial]:
     if structure.supernodal:
         yield Trial(_CLARABEL, _CLARABEL.tolerances(tol) | _QUICK_SUPERNODAL)
         yield Trial(_CLARABEL, _CLARABEL.tolerances(tol / 100), rescaled=True)
-    # PIQP's relative test is about the largest row, and ours is about each row.
-    usual = _PIQP.tolerances(tol / 10) | {"eps_rel": tol / 100}
+    # Our tests are relative to each row and to the objective, however small those are.
+    usual = _PIQP.tolerances(tol / 10) | {"eps_rel": tol / 100, "eps_duality_gap_abs": tol / 1000}
     careful = _PIQP.tolerances(tol / 1000) | {"iterative_refinement_always_enabled": True}
     yield Trial(_PIQP, usual | _iterations_left(structure, request), structure.sparse)
     yield Trial(_PIQP, careful | _iterations_left(structure, request), structure.sparse, True)
+    yield Trial(_CLARABEL, {}, has_optimum=True)
     if qp.is_lp:
         yield Trial(_HIGHS, {})
-    yield Trial(_CLARABEL, {}, has_optimum=True)
     yield Trial(_CLARABEL, {}, rescaled=True, has_optimum=True)
     yield Trial(_PIQP, careful | _iterations_left(structure, request))
     if qp.is_lp:

@@ -5,7 +5,6 @@ it is exact for a QP whose entries differ from the given ones in the thirteenth 
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,9 +22,9 @@ _BACKWARD_ERROR = 1e-13
 # The sum that must be negative has to reach this share of its terms, which no such error explains.
 _LEAST_MARGIN = 100 * _BACKWARD_ERROR
 # Entries below these shares of the largest are taken for a solver's noise, one share after another.
-_NOISE_LEVELS = (1e-5, 1e-8, 1e-12)
-# A sum below this share of its terms is taken to be zero in the exact ray.
-_NEARLY_ZERO = 1e-6
+_NOISE_LEVELS = (1e-5, 1e-8, 1e-12, 0)
+_REFINEMENTS = 12
+_VANISHED = 1e-6  # An entry that a refinement shrinks by this factor is zero in the exact ray.
 _FEASIBLE = 1e-9  # the relative violation allowed at the start of a ray, whatever the user's tol
 _NAMES_SHOWN = 8
 
@@ -68,22 +67,15 @@ def conflicting_weights(qp: QP, y: Floats, z: Floats) -> FullPoint | None:
     """Return the exact proof of infeasibility that these weights are near, if there is one."""
     rows, sides = stack_rows(qp.A, qp.G), np.concatenate([qp.b, qp.h])
     weights = np.concatenate([y, np.maximum(z, 0)])
-    abs_rows = abs(rows)
-    row_sizes = abs_rows @ np.ones(qp.n_variables)
-    row_sizes = np.where(row_sizes > 0, row_sizes, abs(sides))
 
-    def must_vanish(weights: Floats) -> Mask:
+    def bounds_for(combined: Floats) -> Floats:
         """A variable can stay in the combined row only if it has a bound on the helpful side."""
-        combined, terms = rows.T @ weights, abs_rows.T @ abs(weights)
-        one_sided = np.isinf(qp.lb) | np.isinf(qp.ub)
-        unsure = one_sided & (abs(combined) <= _NEARLY_ZERO * terms)
-        return unsure | np.isinf(np.where(combined > 0, qp.lb, qp.ub))
+        return np.where(combined > 0, qp.lb, np.where(combined < 0, qp.ub, 0.0))
 
-    for candidate in _cleaned(weights, row_sizes, rows.T, must_vanish):
-        y, z = np.split(candidate, [qp.n_equalities])
-        combined = _without_rounding(rows.T, candidate)
-        bound = np.where(combined > 0, qp.lb, np.where(combined < 0, qp.ub, 0.0))
-        if (z >= 0).all() and _is_negative(np.append(sides * candidate, -bound * combined)):
+    for exact in _exact_versions(weights, rows.T, sides, lambda row: np.isinf(bounds_for(row))):
+        combined = _without_rounding(rows.T, exact)
+        if _is_negative(np.append(sides * exact, -bounds_for(combined) * combined)):
+            y, z = np.split(exact, [qp.n_equalities])
             return FullPoint(np.zeros(qp.n_variables), y, z, -combined)
     return None
 
@@ -105,23 +97,15 @@ def is_feasible(qp: QP, x: Floats) -> bool:
 
 def improving_direction(qp: QP, direction: Floats) -> Floats | None:
     """Return the exact direction of unbounded descent that this one is near, if there is one."""
-    low, high = recession_bounds(qp, np.inf)
     rows = stack_rows(qp.P, qp.A, qp.G)
-    abs_rows = abs(rows)
-    column_sizes = abs_rows.T @ np.ones(rows.shape[0])
-    column_sizes = np.where(column_sizes > 0, column_sizes, abs(qp.q))
     is_equality = np.arange(rows.shape[0]) < qp.n_variables + qp.n_equalities
 
-    def must_vanish(direction: Floats) -> Mask:
-        return is_equality | (rows @ direction >= -_NEARLY_ZERO * (abs_rows @ abs(direction)))
+    def is_wrong(change: Floats) -> Mask:
+        return np.where(is_equality, change != 0, change > 0)
 
-    for candidate in _cleaned(np.clip(direction, low, high), column_sizes, rows, must_vanish):
-        change = _without_rounding(rows, candidate)
-        in_box = ((low <= candidate) & (candidate <= high)).all()
-        in_rows = not change[is_equality].any() and (change <= 0).all()
-        if in_box and in_rows and _is_negative(qp.q * candidate):
-            return candidate
-    return None
+    inside = np.clip(direction, *recession_bounds(qp, np.inf))
+    candidates = _exact_versions(inside, rows, qp.q, is_wrong)
+    return next((exact for exact in candidates if _is_negative(qp.q * exact)), None)
 
 
 def unbounded_ray(qp: QP, x: Floats, direction: Floats) -> Ray:
@@ -138,25 +122,41 @@ def recession_bounds(qp: QP, size: float) -> tuple[Floats, Floats]:
     return np.where(np.isinf(qp.lb), -size, 0.0), np.where(np.isinf(qp.ub), size, 0.0)
 
 
-def _cleaned(
-    vector: Floats, sizes: Floats, matrix: Matrix, must_vanish: Callable[[Floats], Mask]
+def _exact_versions(
+    vector: Floats, matrix: Matrix, costs: Floats, is_wrong: Callable[[Floats], Mask]
 ) -> Iterator[Floats]:
-    """Yield `vector` without its noise, and refined so that entries of its product vanish."""
-    if not np.isfinite(vector).all() or not (vector * sizes).any():
+    """Yield vectors near this one, with its signs, whose product has no entry that `is_wrong`."""
+    sizes = abs(matrix).T @ np.ones(matrix.shape[0])
+    shares = abs(vector * np.where(sizes > 0, sizes, costs))
+    if not np.isfinite(shares).all() or not shares.any():
         return
-    vector = vector / largest(vector * sizes)
-    for noise in _NOISE_LEVELS:
-        candidate = np.where(abs(vector * sizes) > noise, vector, 0.0)
-        yield candidate
-        kept = np.flatnonzero(candidate)
-        # The change is sought relative to each entry, so that small entries keep their signs.
-        relative = matrix[must_vanish(candidate)][:, kept] @ _diagonal_like(matrix, candidate[kept])
-        with suppress(np.linalg.LinAlgError):
-            system = SaddleSystem(identity_like(matrix, len(kept)), relative)
-            change, _ = system.solve(np.zeros(len(kept)), -(relative @ np.ones(len(kept))))
-            refined = candidate.copy()
-            refined[kept] *= np.where(1 + change > _NEARLY_ZERO, 1 + change, 0.0)
-            yield refined
+    vector, shares = vector / largest(vector), shares / shares.max()
+    for count in sorted({np.count_nonzero(shares > noise) for noise in _NOISE_LEVELS}):
+        candidate = np.where(shares >= np.sort(shares)[-count], vector, 0.0)
+        must_vanish = np.zeros(matrix.shape[0], bool)
+        for _ in range(_REFINEMENTS):
+            wrong = is_wrong(_without_rounding(matrix, candidate))
+            if not wrong.any():
+                yield candidate
+                break
+            must_vanish |= wrong
+            try:
+                candidate = _projected(candidate, matrix[must_vanish])
+            except np.linalg.LinAlgError:
+                break
+
+
+def _projected(vector: Floats, rows: Matrix) -> Floats:
+    """Make rows @ vector zero by the least relative change. An entry may vanish, but not flip."""
+    kept = np.flatnonzero(vector)
+    terms = rows[:, kept] @ _diagonal_like(rows, vector[kept])
+    sizes = abs(terms) @ np.ones(len(kept))
+    terms = _diagonal_like(rows, 1 / sizes[sizes > 0]) @ terms[sizes > 0]
+    system = SaddleSystem(identity_like(rows, len(kept)), terms)
+    change, _ = system.solve(np.zeros(len(kept)), -(terms @ np.ones(len(kept))))
+    projected = vector.copy()
+    projected[kept] *= np.where(1 + change > _VANISHED, 1 + change, 0.0)
+    return projected
 
 
 def _diagonal_like(matrix: Matrix, diagonal: Floats) -> Matrix:

@@ -168,7 +168,9 @@ def _row_floor(norms: Floats, length: float) -> Floats:
     return np.where(norms > 0, np.minimum(1.0, norms * length), 1.0)
 
 
-def _relative(error: Floats, terms: Floats, own_scale: Floats, block_scale: Floats | float) -> Floats:
+def _relative(
+    error: Floats, terms: Floats, own_scale: Floats, block_scale: Floats | float
+) -> Floats:
     scale = np.minimum(own_scale, block_scale)
     forgiven = np.minimum(ROUNDING * terms / scale, _MOST_ROUNDING_FORGIVEN)
     return np.maximum(error / scale - forgiven, 0)
