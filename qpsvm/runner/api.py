@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from qpsvm.base.errors import InputError
-from qpsvm.base.storage import FilePath
+from qpsvm.base.storage import FilePath, expanded
 from qpsvm.report.results import Results
 from qpsvm.runner.experiment import key_path, parse_experiment, read_experiment
 from qpsvm.runner.folder import DEFAULT
@@ -78,19 +78,19 @@ def load_results(folder: FilePath = DEFAULT) -> Results:
     --------
     >>> load_results("results/agreement").summary  # doctest: +SKIP
     """
-    return read_results(Path(folder).expanduser())
+    return read_results(expanded(folder))
 
 
 def plan_for(experiment: FilePath | Mapping[str, Any], data_dir: FilePath | None = None) -> Plan:
     """Check an experiment, and find its data and its solvers."""
-    first = [] if data_dir is None else [Path(data_dir).expanduser()]
+    first = [] if data_dir is None else [expanded(data_dir)]
     if isinstance(experiment, Mapping):
         document = _as_toml_would_give(experiment)
         parsed = parse_experiment(document, lambda keys: key_path(keys, document))
         return Plan("experiment", parsed, [*first, Path()])
     if not isinstance(experiment, str | os.PathLike):
         raise InputError(f"`experiment` must be a path or a dict, not {type(experiment).__name__}.")
-    file = Path(experiment).expanduser()
+    file = expanded(experiment)
     return Plan(file.stem, read_experiment(file), [*first, file.parent, Path()], file)
 
 

@@ -11,7 +11,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from qpsvm.base.errors import InputError
-from qpsvm.base.storage import atomic_write
+from qpsvm.base.storage import atomic_write, expanded
 from qpsvm.base.text import strict_json
 from qpsvm.report.layout import OUTPUTS
 
@@ -88,7 +88,7 @@ class Folder:
 
 @contextmanager
 def open_folder(path: Path | None) -> Iterator[Folder]:
-    folder = Folder((path or DEFAULT).expanduser(), shared=path is None)
+    folder = Folder(expanded(path or DEFAULT), shared=path is None)
     folder.path.mkdir(parents=True, exist_ok=True)
     try:
         # The system drops this lock when its holder dies, even by kill -9.

@@ -12,6 +12,7 @@ import numpy as np
 
 from qpsvm.backends.registry import get_backend
 from qpsvm.base.errors import InputError
+from qpsvm.base.storage import expanded
 from qpsvm.comparison import STANDARD_BACKENDS, STANDARD_QP_BACKENDS
 from qpsvm.comparison.checking import AnyProblem
 from qpsvm.data import Dataset, Prepared
@@ -108,7 +109,7 @@ class Plan:
         if not file.endswith(".py"):
             return contestant.name
         folders = [self._file.parent, Path()] if self._file else [Path()]
-        places = [folder / Path(file).expanduser() for folder in folders]
+        places = [folder / expanded(file) for folder in folders]
         return f"{next(filter(Path.exists, places), places[0]).resolve()}:{member}"
 
     def cells(self, most_per_data: int | None = None) -> Iterator[Cell]:

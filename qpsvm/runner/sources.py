@@ -10,6 +10,7 @@ import numpy as np
 
 from qpsvm.base.errors import InputError
 from qpsvm.base.lazy import cached_property
+from qpsvm.base.storage import expanded
 from qpsvm.data import Dataset
 from qpsvm.data.building import read_dataset
 from qpsvm.data.qp_files import is_qp_file
@@ -98,7 +99,7 @@ def _named(entries: list[Data]) -> Iterator[tuple[str, Data]]:
 def _source(name: str, entry: Data, folders: Sequence[Path]) -> Source:
     if entry.path == SPAMBASE:
         return Source([DataSet(name, None, entry)], entry.credit or _SPAMBASE_CREDIT)
-    wanted = Path(entry.path).expanduser()
+    wanted = expanded(entry.path)
     for folder in folders:
         place = folder / wanted
         if place.exists() and not place.is_dir():

@@ -126,8 +126,7 @@ class Worker:
         while not self._ends_within_a_poll(future) and child.process.poll() is None:
             polls += 1
             with suppress(psutil.Error):
-                if polls % _PAUSE_SECONDS = 1.0  # A poll that takes this long means that the processes were suspended.
-_POLLS_PER_CENSUS == 0:
+                if polls % _POLLS_PER_CENSUS == 0:
                     family[1:] = child.process.children(recursive=True)
                 used = sum(member.memory_info().rss for member in family)
                 peak_mb = max(peak_mb, (used - resident) / MB)
