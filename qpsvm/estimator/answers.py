@@ -12,8 +12,8 @@ from qpsvm.solving.batch import Batch
 from qpsvm.svm.decision import stacked_w
 
 # At the optimum, a one-class model's free support vectors have f = 0, and rounding would decide
-# whether they are outliers. Raising b by this share of itself keeps them inside, so that at most a
-# share nu of the rows are outliers. It changes the objective by a like share.
+# whether they are outliers. Raising b by this share of itself keeps them inside, however the rows
+# are stored or batched. It changes the objective by a like share.
 _BOUNDARY_ALLOWANCE = 1e-10
 
 
@@ -41,6 +41,11 @@ class Answers:
 
     batch: Batch
     tasks: Indices
+    # For nu-SVC, the constant that replaces each problem's f, or 0 to keep it.
+    constants: Floats | float = 0.0
+
+    def _scales(self) -> Floats:
+        return np.where(self.constants, 0, scales(self.batch, self.tasks))
 
     def coefficients_and_intercepts(self) -> tuple[Floats, Floats]:
         """The coefficients are concatenated as the training set's rows are."""
@@ -52,11 +57,12 @@ class Answers:
             intercepts += _BOUNDARY_ALLOWANCE * abs(intercepts)
         elif batch.model.kind != "nu-svc":
             return coefficients, intercepts
-        scale = scales(batch, self.tasks)
-        return coefficients * np.repeat(scale, np.diff(starts)[self.tasks]), intercepts * scale
+        scale = self._scales()
+        coefficients = coefficients * np.repeat(scale, np.diff(starts)[self.tasks])
+        return coefficients, intercepts * scale + self.constants
 
     def w(self, X: Matrix) -> Matrix:
-        pairs = zip(self.tasks, scales(self.batch, self.tasks), strict=True)
+        pairs = zip(self.tasks, self._scales(), strict=True)
         return stacked_w((scale * self.batch.w(task) for task, scale in pairs), X)
 
     def statuses(self) -> list[Status]:

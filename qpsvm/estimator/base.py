@@ -14,7 +14,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from qpsvm.backends import Backend
-from qpsvm.base.arrays import Floats, Matrix, dense
+from qpsvm.base.arrays import EPS, Floats, Matrix, dense
 from qpsvm.base.errors import InfeasibleError, InputError, NoModelError, NotOptimalWarning
 from qpsvm.base.inputs import as_matrix
 from qpsvm.base.lazy import cached_property
@@ -135,7 +135,7 @@ class BaseSVM(BaseEstimator):
             return K
         if self._is_plain(X) and X.shape[1] == self.n_features_in_:
             return X
-        return validate_data(self, X, reset=False, accept_sparse="csr", ensure_all_finite=False)
+        return validate_data(self, X, reset=False, accept_sparse="csr")
 
     def _is_plain(self, X: Any) -> bool:
         """Whether scikit-learn's checks, which are as slow as a small solve, have nothing to do."""
@@ -173,6 +173,10 @@ class BaseSVM(BaseEstimator):
         progress: Callable[[int, int], None] | None = None,
     ) -> Batch:
         check_bound(float(tasks.weights.max()) * _largest_finite_C(tasks), gram)
+        if start is not None and self._problem_type.kind == "nu-svc":
+            # Undo the division by the margin: the sizes of the coefficients sum to nu times S.
+            sizes = np.maximum(tasks.sums(abs(start)), EPS)
+            start = start * tasks.spread(tasks.parameters["nu"] * tasks.sums(tasks.weights) / sizes)
         if self.verbose and not progress:
             progress = ProgressLines(type(self).__name__, "problems")
         return solve_batch(

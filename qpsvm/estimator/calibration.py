@@ -3,16 +3,15 @@
 import numpy as np
 
 from qpsvm.base.arrays import Floats, Indices
-from qpsvm.estimator.answers import scales
+from qpsvm.estimator.answers import Answers, scales
+from qpsvm.estimator.nu import feasible_nu, nu_limit
 from qpsvm.estimator.platt import fit_sigmoids
-from qpsvm.estimator.training import ClassPairs, nu_limit, ranges
-from qpsvm.solving.batch import Batch, Tasks
+from qpsvm.estimator.training import ClassPairs, ranges
+from qpsvm.solving.batch import Tasks
 
 _N_FOLDS = 5  # as in LIBSVM
 _NO_FOLD = -1
-# A fold may unbalance its classes. Its nu then stays this far inside the feasible range.
-_SHARE_OF_LARGEST_NU = 0.999
-# The sigmoid of a pair that a class without weight loses by the constant 1: as good as certain.
+# The sigmoid of a pair whose f is the constant 1 or -1: as good as certain.
 _CERTAIN = -50.0, 0.0
 
 
@@ -41,20 +40,19 @@ class Calibration:
         weights, parameters = np.where(held_out, 0, tasks.weights), dict(tasks.parameters)
         if "nu" in parameters:
             totals = (tasks.sums(weights * (tasks.y == y)) for y in (1, -1))
-            limit = _SHARE_OF_LARGEST_NU * nu_limit(*totals)
-            limit[self.full_tasks] = 1
-            parameters["nu"] = np.minimum(parameters["nu"], limit)
+            parameters["nu"] = feasible_nu(parameters["nu"], nu_limit(*totals))
         return Tasks(tasks.starts, tasks.rows, tasks.y, weights, parameters)
 
-    def sigmoids(self, batch: Batch) -> Floats:
+    def sigmoids(self, answers: Answers) -> Floats:
         """Return Platt's (A, B) for each pair, fitted to the value of each row in its own fold."""
-        training, own_fold = self.training, self.row_fold == self.task_fold
+        training, batch, own_fold = self.training, answers.batch, self.row_fold == self.task_fold
         values = np.empty(len(training.rows))
         scaled = batch.fitted_values * batch.tasks.spread(scales(batch, slice(None)))
         values[self.entries[own_fold]] = scaled[own_fold]
         # Class weights steer the boundary, but do not make a class more likely.
         weights = training.sample_weight[training.rows]
         sigmoids = fit_sigmoids(values, training.y, weights, training.starts)
+        sigmoids[np.flatnonzero(answers.constants)] = _CERTAIN
         return training.for_all_pairs(sigmoids, _CERTAIN)
 
 

@@ -1,5 +1,6 @@
 """What `SVC` and `NuSVC` share: one against one, the vote, and probabilities."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,10 @@ from sklearn.utils.metaestimators import available_if
 from qpsvm.base.arrays import Floats, Indices, Matrix
 from qpsvm.base.errors import InputError
 from qpsvm.estimator.answers import Answers
-from qpsvm.estimator.base import BaseSVM
+from qpsvm.estimator.base import BaseSVM, FitWarning
 from qpsvm.estimator.calibration import Calibration
 from qpsvm.estimator.inputs import as_class_labels
+from qpsvm.estimator.nu import is_feasible
 from qpsvm.estimator.training import ClassPairs, TrainingSet
 from qpsvm.kernels.gram import Gram
 from qpsvm.svm.classification import infeasible_nu
@@ -32,9 +34,19 @@ def _offers_probabilities(classifier: BaseSVM) -> bool:
 
 
 def _check_nu(nu: float, training: ClassPairs) -> None:
-    if not training.are_feasible({"nu": np.array([nu])}).all():
-        limits = training.largest_nu()
-        raise InputError(training.where(int(limits.argmin())) + infeasible_nu(nu, limits.min()))
+    """Refuse a nu that no pair can take, and warn if some pairs must do with less."""
+    limits = training.largest_nu()
+    infeasible = ~is_feasible(nu, limits)
+    if not infeasible.any():
+        return
+    message = training.where(int(limits.argmin())) + infeasible_nu(nu, limits.min())
+    if training.lost_pairs(nu).any():
+        outcome = "A class that weighs less than any one row of another now loses that pair."
+    elif infeasible.all():
+        raise InputError(message)
+    else:
+        outcome = f"{infeasible.sum()} of {len(limits)} pairs were fitted just below their limit."
+    warnings.warn(f"{message} {outcome}", FitWarning, stacklevel=4)
 
 
 class BaseClassifier(ClassifierMixin, BaseSVM):
@@ -52,17 +64,21 @@ class BaseClassifier(ClassifierMixin, BaseSVM):
 
     def _solve(self, gram: Gram, training: TrainingSet) -> tuple[Answers, Floats | None]:
         assert isinstance(training, ClassPairs)
+        constants: Floats | float = 0.0
         if "nu" in self._setting:
             _check_nu(self._setting["nu"], training)
+            constants = training.lost_pairs(self._setting["nu"])
+        start = self._start(training)
         if not asks_for_probabilities(self):
-            return super()._solve(gram, training)
+            batch = self._solve_tasks(gram, self._tasks(training), start)
+            return Answers(batch, np.arange(training.n_problems), constants), None
+
         calibration = Calibration(training, check_random_state(self.random_state))
         tasks = calibration.with_folds_held_out(self._tasks(training, Calibration.TASKS_PER_PAIR))
-        start = self._start(training)
-        batch = self._solve_tasks(
-            gram, tasks, None if start is None else start[calibration.entries]
-        )
-        return Answers(batch, calibration.full_tasks), calibration.sigmoids(batch)
+        start = None if start is None else start[calibration.entries]
+        batch = self._solve_tasks(gram, tasks, start)
+        answers = Answers(batch, calibration.full_tasks, constants)
+        return answers, calibration.sigmoids(answers)
 
     def _adopt(
         self, training: TrainingSet, X: Matrix, answers: Answers, sigmoids: Floats | None = None

@@ -9,13 +9,12 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 from sklearn.utils.class_weight import compute_class_weight
 
-from qpsvm.base.arrays import EPS, Floats, Indices, Mask, Matrix
+from qpsvm.base.arrays import Floats, Indices, Mask, Matrix
 from qpsvm.base.errors import InputError
+from qpsvm.estimator.nu import feasible_nu, is_feasible, nu_limit
 from qpsvm.solving.batch import Tasks
 from qpsvm.svm.decision import DecisionRule, Task
 from qpsvm.svm.one_vs_one import class_pairs
-
-_NU_ROUNDING = 8 * EPS  # so that the limit itself is feasible, however the caller computed it
 
 
 def ranges(starts: Indices, lengths: Indices) -> Indices:
@@ -132,20 +131,39 @@ class ClassPairs(TrainingSet):
 
     def largest_nu(self) -> Floats:
         """Return the largest `nu` that each pair can take."""
-        return np.maximum(*self._limits_of_nu())
+        plain, weighted = self._limits_of_nu()
+        return np.where(self._outweighed(), weighted, np.maximum(plain, weighted))
 
     def are_feasible(self, settings: Mapping[str, Floats]) -> Mask:
         if "nu" not in settings:
             return super().are_feasible(settings)
-        return settings["nu"] <= self.largest_nu().min() * (1 + _NU_ROUNDING)
+        return is_feasible(settings["nu"], self.largest_nu().min())
 
     def _for_each_task(self, name: str, values: Floats) -> Floats:
         if name != "nu":
             return super()._for_each_task(name, values)
         # Class weights that unbalance a pair would make most values of nu infeasible. So nu shrinks
-        # in step with its limit, and every nu that is feasible without them stays so.
-        plain, weighted = self._limits_of_nu()
-        return np.outer(np.minimum(1, weighted / plain), values).ravel()
+        # in step with its limit, and a nu that is feasible without them stays so.
+        weighted = self._limits_of_nu()[1]
+        shrunk = np.outer(weighted / self.largest_nu(), values)
+        return feasible_nu(shrunk, weighted[:, None]).ravel()
+
+    def lost_pairs(self, nu: float) -> Floats:
+        """Return the y of the class that wins each pair outright, or 0 if neither does.
+
+        As a class's weight tends to 0, it should cease to be predicted. So it loses a pair for which
+        nu is infeasible, if all its rows together weigh less than any one row of the other class.
+        """
+        return np.where(is_feasible(nu, self.largest_nu()), 0, self._outweighed())
+
+    def _outweighed(self) -> Floats:
+        if self.class_weight.min() == self.class_weight.max():
+            return np.zeros(self.n_problems)
+        weights = self.sample_weight * self.class_weight[self.labels]
+        totals, lightest = np.bincount(self.labels, weights), np.full(len(self.classes), np.inf)
+        np.minimum.at(lightest, self.labels[weights > 0], weights[weights > 0])
+        earlier, later = self.earlier, self.later
+        return 1.0 * (totals[earlier] < lightest[later]) - (totals[later] < lightest[earlier])
 
     def _limits_of_nu(self) -> tuple[Floats, Floats]:
         """Return each pair's largest feasible nu without the class weights, and with them."""
@@ -207,11 +225,6 @@ class ClassPairs(TrainingSet):
         lengths = np.diff(self.starts)
         of_later, of_earlier = np.repeat(self.earlier, lengths), np.repeat(self.later - 1, lengths)
         return np.where(self.y > 0, of_later, of_earlier)
-
-
-def nu_limit(one_class: Floats, other_class: Floats) -> Floats:
-    """Return the largest feasible nu for pairs of classes with these total weights."""
-    return 2 * np.minimum(one_class, other_class) / (one_class + other_class)
 
 
 def _class_factors(class_weight: Any, classes: NDArray[Any], totals: Floats) -> Floats:

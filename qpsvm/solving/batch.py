@@ -39,6 +39,9 @@ _OWN = "auto", "smo", "ipm"  # These are safe on several threads.
 _TIGHTER_GAPS = 1e-10, 1e-12, 1e-14  # A small gap can hide one row that is off its margin.
 _VIOLATION, _DEGENERATE = Figures._fields.index("violation"), Figures._fields.index("degenerate")
 _NO_STEP_LIMIT = 2**62
+# On so few rows, the steps down to the rounding error cost less than the call itself. Examples that
+# people check by hand then come out exact.
+_MOST_EXACT_ROWS, _EXACT_VIOLATION = 64, 1e-12
 
 
 class _Single(NamedTuple):
@@ -267,8 +270,11 @@ class _BatchRun:
         if not len(chosen):
             return
         stop = None if self.deadline is None else self._expired
-        report, steps = self._report if self.progress else None, self.max_iter or _NO_STEP_LIMIT
-        solved.solve(chosen, self.max_violation, steps, start, not is_narrow(*shape), stop, report)
+        report = self._report if self.progress else None
+        aim = self.max_violation
+        if len(solved.gram.all_rows) <= _MOST_EXACT_ROWS:
+            aim = min(aim, _EXACT_VIOLATION)
+        solved.solve(chosen, aim, self._most_steps(), start, not is_narrow(*shape), stop, report)
 
         # 3. Whatever is not proved yet goes on through the pipeline, from SMO's answer.
         figures = solved.verdicts.figures[chosen]
@@ -277,6 +283,11 @@ class _BatchRun:
         if not is_proved.all():
             self.progress = None
             self._solve_singly(chosen[~is_proved], solved.beta)
+
+    def _most_steps(self) -> int:
+        if self._expired():
+            return 0
+        return _NO_STEP_LIMIT if self.max_iter is None else self.max_iter
 
     def _beta_of(self, coefficients: Floats) -> Floats:
         sign = self.solved.duals.sign

@@ -211,3 +211,19 @@ def test_ctrl_c_ends_a_fit_of_three_classes():
         qpsvm.SVC(C=1000).fit(X, y)"""
     ended = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=90)
     assert "KeyboardInterrupt" in ended.stderr
+
+
+def test_a_pair_that_cannot_take_nu_gets_its_own_limit():
+    X, y = clouds(2)
+    X, y = np.r_[X, X[:4] + 6], np.r_[y, ["lime"] * 4]
+    with pytest.warns(ConvergenceWarning, match=r"'lime'.*at most 0\.1.*2 of 3 pairs"):
+        model = qpsvm.NuSVC().fit(X, y)
+    assert all(certificate.ok for certificate in model.certificates_)
+    assert model.predict(X[-4:]).tolist() == ["lime"] * 4
+
+
+def test_in_nu_svc_a_class_of_negligible_weight_is_not_predicted():
+    X, y = clouds(2)
+    with pytest.warns(ConvergenceWarning, match="loses that pair"):
+        model = qpsvm.NuSVC(class_weight={"fig": 1e-6}, probability=True).fit(X, y)
+    assert set(model.predict(X)) == {"pear"} and model.predict_proba(X)[:, 1].min() > 0.99
