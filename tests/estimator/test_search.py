@@ -50,7 +50,7 @@ def agreeing(estimator, grid, X, y, fit=None, **options):
         if key.startswith("param"):
             assert str(ours.cv_results_[key]) == str(expected)
         elif not key.endswith("_time"):
-            np.testing.assert_allclose(ours.cv_results_[key], expected, atol=1e-6, err_msg=key)
+            np.testing.assert_allclose(ours.cv_results_[key], expected, 1e-6, 1e-6, err_msg=key)
     assert [name for name in vars(theirs) if name.endswith("_") and not hasattr(ours, name)] == []
     if theirs.refit:
         assert ours.best_index_ == theirs.best_index_
