@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qpsvm.backends import Backend
+from qpsvm.backends.admission import load_solver
 from qpsvm.base.errors import InfeasibleError, InputError, NoModelError, NotOptimalWarning
 from qpsvm.certificate.status import Status
 from qpsvm.cli.destinations import Destination
@@ -170,6 +171,7 @@ def _train_pairs(
     kernel = kernel_for_rows(prepared.X, settings, weights)
     estimator = estimator_for(settings, solver)
     estimator.set_params(**asdict(kernel), probability=probability, random_state=settings["seed"])
+    load_solver(solver.backend)
     began = time.perf_counter()
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", NotOptimalWarning)
@@ -212,5 +214,8 @@ def _train_pairs(
         f"optimal; the largest gap is {facts['gap']:.1e}",
         f"  {facts['n_support']:,} of {prepared.X.shape[0]:,} rows are support vectors",
     ]
+    report = "\n".join(filter(None, lines))
+    if any(certificate.degenerate for certificate in certificates):
+        return Trained(None, report, facts)
     training_score = score(model.rule.task, model.rule.predict(prepared.X), prepared.y)
-    return Trained(model, "\n".join(filter(None, lines)), facts, training_score)
+    return Trained(model, report, facts, training_score)

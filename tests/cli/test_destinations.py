@@ -36,7 +36,7 @@ def test_an_answer_that_ran_out_of_time_goes_beside_an_optimal_model(data):
     run(f"solve {data} --out m.qpsvm")
     optimal = Path("m.qpsvm").read_bytes()
     for _ in range(2):
-        solved = document(f"solve {data} --time-limit 1e-9 --out m.qpsvm", status=1)
+        solved = document(f"solve {data} --backend ipm --time-limit 1e-9 --out m.qpsvm", status=1)
         assert solved["model"] == "m.time_limit.qpsvm"
     assert Path("m.qpsvm").read_bytes() == optimal
     assert qpsvm.load_model(solved["model"]).status == "time_limit"

@@ -63,7 +63,7 @@ def test_solve_predict_and_verify(name):
 @pytest.mark.parametrize("name", ["three classes", "epsilon-svr", "one-class"])
 def test_a_subset_is_scored_on_the_other_rows_and_can_be_verified(name):
     data, options, _, _ = KINDS[name]
-    solved = document(f"solve {data} {options} --n 40 --scale standard --out m")
+    solved = document(f"solve {data} {options} --kernel rbf --n 40 --scale standard --out m")
     (measure,) = {"accuracy", "rmse", "outliers"} & {key.partition("out_")[2] for key in solved}
     power = 2 if measure == "rmse" else 1
     parts = [solved[f"{rows}_{measure}"] ** power for rows in ("training", "held_out")]
@@ -72,8 +72,9 @@ def test_a_subset_is_scored_on_the_other_rows_and_can_be_verified(name):
     assert document(f"verify {data} --model m")["n_rows"] == 40
 
 
-def test_a_degenerate_nu_saves_no_model():
-    assert "degenerate" in run("solve mail.csv --type nu-svc --nu 0.02", status=1).stdout
+@pytest.mark.parametrize("data", ["mail.csv", "colours.csv"])
+def test_a_degenerate_nu_saves_no_model(data):
+    assert "degenerate" in run(f"solve {data} --type nu-svc --nu 0.02", status=1).stdout
     assert not Path("qpsvm-out").exists()
 
 

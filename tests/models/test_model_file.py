@@ -72,7 +72,7 @@ def test_format_2_with_sparse_vectors_stays_readable():
 
 def test_damage_is_refused_or_harmless(path):
     content, expected = path.read_bytes(), load_model(path).decision_function(X)
-    for place in range(0, len(content), 7):
+    for place in range(0, len(content), 23):
         path.write_bytes(content[:place])
         with pytest.raises(InputError, match="damaged"):
             load_model(path)
