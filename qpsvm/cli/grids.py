@@ -16,6 +16,7 @@ from qpsvm.data.settings import REGRESSORS, Settings
 # Exponents of 2. Beyond these ranges scores seldom improve, and the fits get much slower.
 _C_EXPONENTS = range(-3, 10, 2)
 _LINEAR_C_EXPONENTS = range(-9, 6, 2)
+_REGRESSION_C_EXPONENTS = range(-5, 6, 2)  # Nearly every row is a support vector, which is slow.
 _GAMMA_EXPONENTS = range(-6, 5, 2)  # about the gamma that "scale" comes to
 _EPSILON_EXPONENT = -3  # of the targets' standard deviation
 _NU_VALUES = 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7
@@ -35,8 +36,10 @@ def default_grid(prepared: Prepared, settings: Settings) -> dict[str, list[Any]]
     elif settings["kernel"] == "linear":
         inverse_variance = _scale_gamma(prepared) * prepared.X.shape[1]
         grid["C"] = _powers(target_unit * inverse_variance, _LINEAR_C_EXPONENTS)
+    elif settings["type"] in REGRESSORS:
+        grid["C"] = _powers(target_unit, _REGRESSION_C_EXPONENTS)
     else:
-        grid["C"] = _powers(target_unit, _C_EXPONENTS)
+        grid["C"] = _powers(1.0, _C_EXPONENTS)
     return grid
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from qpsvm.base.errors import InputError
 from qpsvm.cli.options import (
     Command,
     backend_option,
@@ -74,7 +75,10 @@ def tune(
     from qpsvm.cli.grids import default_grid
     from qpsvm.cli.heat_map import checked_plot_path, draw_heat_map
     from qpsvm.cli.training import Solver, model_destination, read_training_rows, saved, train
+    from qpsvm.data.qp_files import is_qp_file
 
+    if is_qp_file(data):
+        raise InputError(f"{data} holds a QP, which has nothing to tune. Use qpsvm solve.")
     solver = Solver(get_backend(backend, settings["type"]), tol)
     destination = model_destination(out, data)
     plot_path = checked_plot_path(plot, destination.path)
@@ -88,8 +92,6 @@ def tune(
     shows_progress = sys.stdout.isatty() and not as_json
     scores = cross_validate(prepared, settings, solver, cv, grid, scoring, shows_progress)
     best = scores.point(scores.best_place)
-    if not as_json:
-        say(_account(scores, settings, best))
     with spinner("Training the best model"):
         trained = saved(train(prepared, settings.replace(**best), solver), prepared, destination)
     if plot_path is not None:
@@ -105,6 +107,7 @@ def tune(
         say(trained.report)
         if plot_path is not None:
             say(f"Saved the heat map to {plot_path}")
+        say("\n" + _account(scores, settings, best))
     if trained.model is None or trained.model.status != Status.OPTIMAL:
         stop(CHECK_FAILED)
 
@@ -124,4 +127,4 @@ def _account(scores: GridScores, settings: Settings, best: Mapping[str, Any]) ->
         if len(axis) > 2 and place in (0, len(axis) - 1):
             further = "smaller" if place == 0 else "larger"
             lines.append(f"Note: the best {name} is at the edge. `{name}` can list {further} ones.")
-    return "\n".join(lines) + "\n"
+    return "\n".join(lines)
