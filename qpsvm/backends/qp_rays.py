@@ -29,9 +29,9 @@ def find_ray(qp: QP, request: Request, answer: Answer | None = None) -> Ray | No
     """Return a checked ray, or None if none is found. `answer` may hold a solver's own ray."""
     with np.errstate(all="ignore"):  # What overflows fails its check.
         search = _Search(qp, request)
-        weights, feasible = search.conflict_or_feasible_point()
-        if weights is not None:
-            return rays.infeasible_ray(qp, weights)
+        ray, feasible = search.conflict_or_feasible_point()
+        if ray:
+            return ray
         if feasible is None:
             return own_conflict(qp, answer) if answer else None
         direction = None
@@ -49,7 +49,7 @@ def own_conflict(qp: QP, answer: Answer) -> Ray | None:
     _, y, z, _ = Point(None, answer.y, answer.z).with_zeros(qp)
     with np.errstate(all="ignore"):
         weights = rays.conflicting_weights(qp, y, z)
-    return None if weights is None else rays.infeasible_ray(qp, weights)
+        return None if weights is None else rays.infeasible_ray(qp, weights)
 
 
 class _Search:
@@ -63,12 +63,13 @@ class _Search:
         if qp.n_variables + qp.n_equalities + qp.n_inequalities > _LARGEST_FOR_SIMPLEX:
             self.libraries.reverse()
 
-    def conflict_or_feasible_point(self) -> tuple[FullPoint | None, Floats | None]:
+    def conflict_or_feasible_point(self) -> tuple[Ray | None, Floats | None]:
         qp = self.qp
         for version, found in self._solutions(_least_violation_lp):
             above, below, z = np.split(found.z, [qp.n_equalities, 2 * qp.n_equalities])
-            if weights := rays.conflicting_weights(version.qp, above - below, z):
-                return version.restored(weights), None
+            weights = rays.conflicting_weights(version.qp, above - below, z)
+            if weights and (ray := rays.infeasible_ray(qp, version.restored(weights))):
+                return ray, None
             x = np.clip(found.x[:-1] * version.columns, qp.lb, qp.ub)
             if rays.is_feasible(qp, x):
                 return None, x

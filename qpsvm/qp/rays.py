@@ -21,6 +21,9 @@ from qpsvm.qp.saddle import SaddleSystem, identity_like, stack_rows
 _BACKWARD_ERROR = 1e-13
 # The sum that must be negative has to reach this share of its terms, which no such error explains.
 _LEAST_MARGIN = 100 * _BACKWARD_ERROR
+# Real data hold many a -1e-16 that stands for zero, and so make x >= 0 and x = -1e-16 conflict. A
+# ray counts only if the certificate would see its violation, or its slope, as at least this large.
+_NOISE_IN_SIDES, _NOISE_IN_SLOPES = 1e-10, 1e-13
 # Entries below these shares of the largest are taken for a solver's noise, one share after another.
 _NOISE_LEVELS = (1e-5, 1e-8, 1e-12, 0)
 _REFINEMENTS = 12
@@ -80,11 +83,16 @@ def conflicting_weights(qp: QP, y: Floats, z: Floats) -> FullPoint | None:
     return None
 
 
-def infeasible_ray(qp: QP, weights: FullPoint) -> Ray:
-    """Name the constraints that `conflicting_weights` combine: the rows, and then the bounds."""
-    names = [qp.name_of(int(i)) for i in np.flatnonzero(np.concatenate([weights.y, weights.z]))]
-    for j in np.flatnonzero(weights.z_box):
-        bound = f"<= {qp.ub[j]:g}" if weights.z_box[j] > 0 else f">= {qp.lb[j]:g}"
+def infeasible_ray(qp: QP, weights: FullPoint) -> Ray | None:
+    """Name the constraints that `conflicting_weights` combine, unless they conflict by noise."""
+    _, y, z, z_box = weights
+    scales = _scales(qp)
+    conflict = -(qp.b @ y + qp.h @ z + z_box @ np.select([z_box > 0, z_box < 0], [qp.ub, qp.lb]))
+    if not conflict > _NOISE_IN_SIDES * (abs(y) @ scales.A_scale + z @ scales.G_scale):
+        return None
+    names = [qp.name_of(int(i)) for i in np.flatnonzero(np.concatenate([y, z]))]
+    for j in np.flatnonzero(z_box):
+        bound = f"<= {qp.ub[j]:g}" if z_box[j] > 0 else f">= {qp.lb[j]:g}"
         names.append(f"{qp.names.variable(j)} {bound}")
     return Ray(Status.INFEASIBLE, weights, None, tuple(names))
 
@@ -108,8 +116,10 @@ def improving_direction(qp: QP, direction: Floats) -> Floats | None:
     return next((exact for exact in candidates if _is_negative(qp.q * exact)), None)
 
 
-def unbounded_ray(qp: QP, x: Floats, direction: Floats) -> Ray:
-    """Join an x that `is_feasible` and an `improving_direction` into a proof."""
+def unbounded_ray(qp: QP, x: Floats, direction: Floats) -> Ray | None:
+    """Join an x that `is_feasible` and an `improving_direction`, unless it improves by noise."""
+    if not -qp.q @ direction > _NOISE_IN_SLOPES * (abs(direction) @ _scales(qp).gradient_scale):
+        return None
     names = tuple(
         f"{qp.names.variable(j)} {'rises' if direction[j] > 0 else 'falls'}"
         for j in np.argsort(-abs(direction), kind="stable")[: np.count_nonzero(direction)]
@@ -120,6 +130,11 @@ def unbounded_ray(qp: QP, x: Floats, direction: Floats) -> Ray:
 def recession_bounds(qp: QP, size: float) -> tuple[Floats, Floats]:
     """The box of the directions, up to `size` in each entry, that no bound ever stops."""
     return np.where(np.isinf(qp.lb), -size, 0.0), np.where(np.isinf(qp.ub), size, 0.0)
+
+
+def _scales(qp: QP) -> Residuals:
+    """Return the certificate's scales for rows and slopes, at the box's point nearest to zero."""
+    return Residuals(qp, Point(np.clip(0.0, qp.lb, qp.ub)).with_zeros(qp))
 
 
 def _exact_versions(

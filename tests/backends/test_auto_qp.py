@@ -78,6 +78,14 @@ def test_an_empty_row_can_be_the_conflict():
     assert attempt(QP([[1]], [0], A=[0], b=1)).certificate.ray.names == ("A[0]",)
 
 
+def test_noise_in_the_data_is_no_ray():
+    noisy_side = QP(np.eye(3), -np.ones(3), A=[[1, 1, 0], [0, 1, 1]], b=[-1e-16, 2], lb=0)
+    noisy_slope = QP(None, [1, -1e-17], G=[-1, -1], h=-1, lb=0)
+    for qp in noisy_side, noisy_slope:
+        assert find_ray(qp, Request()) is None
+        assert qpsvm.solve(qp).status == "optimal"
+
+
 def test_a_ray_that_is_only_nearly_one_is_refused():
     feasible_far_away = QP(None, [0, 0], G=[[1, -1], [-1, 1 + 1e-10]], h=[-1, 0])
     assert rays.conflicting_weights(feasible_far_away, np.zeros(0), np.ones(2)) is None
