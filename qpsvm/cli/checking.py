@@ -85,8 +85,7 @@ def check_qpsvm_model(data: str, settings: Settings, path: str, tol: float) -> C
     if given.get("type", model.kind) != model.kind:
         raise InputError(f"{path} holds a model of the type {model.kind}. Leave `type` out.")
     stored = {"type": model.kind, **model.parameters, "scale": model.scaling.name}
-    settings = Settings(**stored | {"kernel": rule.kernel.name, **asdict(rule.kernel)})
-    settings = settings.replace(**given)
+    settings = _settings_of_kernel(rule.kernel).replace(**stored | given)
     check_settings_apply(Settings(**{"type": model.kind, "kernel": rule.kernel.name} | given))
     dataset = _dataset_trained_on(data, model, settings)
     prepared = replace(_rows_trained_on(model, dataset, settings), dataset=dataset)
@@ -136,6 +135,13 @@ def certificate_facts(certificate: Any) -> dict[str, Any]:
         "worst_rows": certificate.worst_rows,
         "witness": certificate.witness and str(certificate.witness),
     }
+
+
+def _settings_of_kernel(kernel: Kernel) -> Settings:
+    try:
+        return Settings(kernel=kernel.name, **asdict(kernel))
+    except InputError:  # The settings admit every kernel that makes the problem convex.
+        raise InputError(f"{kernel} is indefinite, so no answer can be proved.") from None
 
 
 def _say_notes(path: str, notes: list[str]) -> None:

@@ -48,7 +48,7 @@ def draw_heat_map(scores: GridScores, path: Path, source: str) -> None:
     axes.imshow(merit, cmap="Blues", vmin=low, vmax=high, origin="lower", aspect="auto")
     for (row, column), value in np.ndenumerate(table):
         is_dark = merit[row, column] > (low + high) / 2
-        colour, text = "white" if is_dark else "black", _score_text(value)
+        colour, text = "white" if is_dark else "black", _score_text(float(value))
         axes.text(column, row, text, color=colour, ha="center", va="center", fontsize=9)
     column, row = [*(best[axis] for axis in drawn), 0][:2]
     outline = Rectangle((column - 0.5, row - 0.5), 1, 1, fill=False, color="darkorange", lw=3)

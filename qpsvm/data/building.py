@@ -68,7 +68,8 @@ def problem_of_kind(
     kind: str, X: Matrix, y: Any, parameters: Mapping[str, float], kernel: Kernel, weights: Any
 ) -> SVMProblem:
     data = (X,) if kind == ONE_CLASS else (X, y)
-    return PROBLEM_TYPES[kind](*data, **parameters, kernel=kernel, sample_weight=weights)
+    problem_type: Any = PROBLEM_TYPES[kind]  # Each has its own signature.
+    return problem_type(*data, **parameters, kernel=kernel, sample_weight=weights)
 
 
 def row_weights(prepared: Prepared, settings: Settings) -> Floats | None:

@@ -40,13 +40,15 @@ class StoredCertificate:
     dual: float = np.nan
     tol: float = np.nan
     residuals: dict[str, float] = field(default_factory=dict)  # by condition
+    notes: tuple[str, ...] = ()  # limits of the proof, as for an indefinite kernel
 
     @classmethod
     def of(cls, certificates: Sequence[Certificate]) -> Self:
         """Keep the worst of the certificates, of which there is one for each pair of classes."""
         worst = max(certificates, key=lambda certificate: (not certificate.ok, certificate.gap))
         residuals = {name: condition.residual for name, condition in worst.conditions.items()}
-        return cls(worst.ok, worst.gap, worst.primal, worst.dual, worst.tol, residuals)
+        notes = tuple(dict.fromkeys(note for each in certificates for note in each.notes))
+        return cls(worst.ok, worst.gap, worst.primal, worst.dual, worst.tol, residuals, notes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +87,7 @@ class Model:
     status : str
         How training ended, or "unverified" if another tool trained the model.
     certificate : StoredCertificate
-        `ok`, `gap`, `primal`, `dual`, `tol` and `residuals`; with many classes, of the worst pair.
+        `ok`, `gap`, `primal`, `dual`, `tol`, `residuals` and `notes`, of the worst pair of classes.
     classes : array, or None
         The labels, in the order of the columns of `decision_function` and `predict_proba`.
     rule, w, b

@@ -120,6 +120,7 @@ def _model_with(rule: DecisionRule, header: Mapping[str, Any], arrays: Mapping[s
     stored = header["certificate"]
     certificate = StoredCertificate(
         ok=stored["ok"],
+        notes=tuple(stored.get("notes", ())),
         residuals={name: _number(value) for name, value in stored["residuals"].items()},
         **{name: _number(stored[name]) for name in ("gap", "primal", "dual", "tol")},
     )

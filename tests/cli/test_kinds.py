@@ -78,6 +78,20 @@ def test_a_degenerate_nu_saves_no_model(data):
     assert not Path("qpsvm-out").exists()
 
 
+@pytest.mark.parametrize("library", [qpsvm, svm])
+def test_a_saved_estimator_is_verified_with_its_scaling_and_class_weights(library):
+    estimator = library.SVC(class_weight="balanced", tol=1e-8)
+    qpsvm.save_model(make_pipeline(StandardScaler(), estimator).fit(X, COLOURS), "m")
+    assert document("verify colours.csv --model m --tol 1e-5")["ok"]
+
+
+@pytest.mark.filterwarnings("ignore::qpsvm.NotOptimalWarning")
+def test_an_indefinite_kernel_is_saved_with_its_caveat():
+    qpsvm.save_model(qpsvm.SVC(kernel="sigmoid").fit(X, Y), "m")
+    assert "global" in qpsvm.load_model("m").certificate.notes[0]
+    assert "is indefinite" in run("verify mail.csv --model m", status=2).stderr
+
+
 def test_classes_may_be_fractions():
     FRAME.assign(kind=NUMBERED / 2).to_csv("grades.csv", index=False)
     run("solve grades.csv --class-weight 0.5=2 --cv 2 --out m")
