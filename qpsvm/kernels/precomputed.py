@@ -18,10 +18,12 @@ from qpsvm.machine.threads import map_shared, serial_blas
 
 # Errors of an entry, beside the largest entry. These decide what is accepted.
 _EXACT = 64 * EPS  # a kernel that was computed in float64
-_ROUNDED = 1e-6  # a kernel that has passed through float32, or through text of six digits
-_ASYMMETRY = 10 * _ROUNDED  # Two nearly equal numbers can round to neighbouring sixth digits.
+_CANCELLED = 1e-8  # one whose formula lost digits, as an RBF on data with an offset does
+_SHORTENED = 4e-6  # one that has passed through float32, or through text of six digits
+_ASYMMETRY = 1e-5  # Two nearly equal numbers can round to neighbouring sixth digits.
 
 _SAMPLE_ROWS = 400  # Their factorisation takes about a millisecond.
+_SAMPLE_ENTRIES = 200
 _STRIP_ROWS = 128  # One cache line from each of so many rows stays in the first-level cache.
 
 
@@ -64,7 +66,7 @@ def precomputed_gram(K: Matrix, prove_convexity: bool) -> Gram:
     if len(rows) < len(K) and gram.convexity is not Convexity.INDEFINITE:
         gram.convexity = Convexity.SAMPLED
     lengths = gram.lengths[rows]
-    if (abs(sample) > 2 * lengths * lengths[:, None] + _ROUNDED * scale).any():
+    if (abs(sample) > 2 * lengths * lengths[:, None] + _SHORTENED * scale).any():
         gram.measure_rows()
     return gram
 
@@ -89,11 +91,9 @@ def _convexity(K: Floats, scale: float) -> Convexity:
     """Every step of an SVM's dual sums to zero, so K is tested with its means removed."""
     means, n_rows = (K.mean(axis=0) + K.mean(axis=1)) / 2, len(K)
     # Errors of e in the entries move an eigenvalue by n e at most, and by 2 sqrt(n) e if random.
-    ridges = {
-        Convexity.PROVED: n_rows * _EXACT,
-        Convexity.ROUNDED: 2 * math.sqrt(n_rows) * _ROUNDED,
-    }
-    for verdict, ridge in ridges.items():
+    for verdict in Convexity.PROVED, Convexity.ROUNDED:
+        is_exact = verdict is Convexity.PROVED
+        ridge = n_rows * _EXACT if is_exact else 2 * math.sqrt(n_rows) * _entry_error(K)
         centred = K - means
         centred -= (means - means.mean())[:, None]
         centred /= scale
@@ -102,3 +102,12 @@ def _convexity(K: Floats, scale: float) -> Convexity:
             if not lapack.dpotrf(centred.T, overwrite_a=True, clean=False)[1]:
                 return verdict
     return Convexity.INDEFINITE
+
+
+def _entry_error(K: Floats) -> float:
+    """The entries show whether they were shortened: they then fit float32, or eleven digits."""
+    sample = K.ravel()[:: 1 + K.size // _SAMPLE_ENTRIES].tolist()
+    with np.errstate(over="ignore"):
+        is_single = np.array_equal(np.float32(sample), sample)
+    is_text = all(float(f"{value:.11g}") == value for value in sample)
+    return _SHORTENED if is_single or is_text else _CANCELLED

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 _CACHE_LINE, _HUGE_PAGE = 64, 2 << 20
 _LEAST_POOLED = 128 << 10  # bytes; the C library reuses smaller arrays by itself
 _MOST_KEPT = 128 << 20  # bytes of the pool that may stay resident between solves
-_MOST_BUFFERS = 16  # more than one solve uses at a time
+_MOST_BUFFERS = 48  # more than one solve uses at a time
 _CAN_TRIM = hasattr(mmap, "MADV_DONTNEED")
 
 # A deque's appends and pops are atomic, so threads and finalisers need no lock.
@@ -30,11 +30,18 @@ def empty(shape: tuple[int, ...], dtype: Any = np.float64) -> NDArray[Any]:
     if size < _LEAST_POOLED:
         room, boundary = np.empty(size + _CACHE_LINE, np.uint8), _CACHE_LINE
     else:
-        buffer = _borrow(size + _HUGE_PAGE)
-        room, boundary = np.frombuffer(buffer, np.uint8), _HUGE_PAGE
+        boundary = _HUGE_PAGE if size >= _HUGE_PAGE // 2 else _CACHE_LINE
+        buffer = _borrow(size + 2 * boundary)
+        room = np.frombuffer(buffer, np.uint8)
         weakref.finalize(room, _give_back, buffer).atexit = False
     start = -room.__array_interface__["data"][0] % boundary
     return room[start : start + size].view(dtype).reshape(shape)
+
+
+def full(shape: tuple[int, ...], value: Any, dtype: Any = np.float64) -> NDArray[Any]:
+    array = empty(shape, dtype)
+    array[...] = value
+    return array
 
 
 def release_memory() -> None:
@@ -51,7 +58,7 @@ def release_memory() -> None:
 
 
 def _borrow(size: int) -> mmap.mmap:
-    for buffer in sorted(_idle.copy(), key=len):
+    for buffer in sorted(reversed(_idle.copy()), key=len):
         if size <= len(buffer) <= 2 * size:
             with suppress(ValueError):  # Another thread has taken it.
                 _idle.remove(buffer)
