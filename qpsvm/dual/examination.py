@@ -22,6 +22,7 @@ from qpsvm.dual.residuals import (
     w_is_proved,
 )
 from qpsvm.kernels.extended import extended_dot
+from qpsvm.machine import workspace
 from qpsvm.machine.signatures import NO_DOUBLES
 
 _NEGLIGIBLE_REPAIR = 1e-14  # of |w|^2. Up to here, an upper bound on the repair's square will do.
@@ -70,7 +71,7 @@ def examine(
     given, must be K beta as the Gram has computed it.
     """
     variables, feasible = dual.variables, feasible_beta(dual.variables, beta)
-    by_variable = np.empty((N_LINES, len(beta)))
+    by_variable = workspace.empty((N_LINES, len(beta)))
     with np.errstate(all="ignore"):  # A wild answer overflows, and then fails its conditions.
         for extended in False, True:
             if dual.gram.linear:

@@ -6,6 +6,7 @@ import numpy as np
 
 from qpsvm.base.arrays import Floats
 from qpsvm.dual.problem import Variables
+from qpsvm.machine import workspace
 from qpsvm.machine.jit import compiled, subroutine
 from qpsvm.machine.signatures import DoubleMatrixOut, Doubles, DoublesOut
 
@@ -75,7 +76,7 @@ def group_interval(
 
 def level_intervals(dual: Variables, scores: Floats) -> Floats:
     """Return the low and the high end of each group's best levels, one line for each group."""
-    room = np.empty((2, len(scores)))
+    room = workspace.empty((2, len(scores)))
     return np.array([group_interval(dual, scores, g, room) for g in range(len(dual.totals))])
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from qpsvm.base.arrays import Floats
 from qpsvm.dual.problem import KernelDual, Variables
+from qpsvm.machine import workspace
 from qpsvm.machine.jit import compiled, subroutine
 from qpsvm.machine.signatures import Doubles, DoublesOut, Longs, LongsOut
 
@@ -80,8 +81,8 @@ class Presolved:
 
     def __init__(self, dual: KernelDual, merging: bool = True) -> None:
         self.original = given = dual.variables
-        self.place, leaders = np.empty((2, len(given.rows)), np.int64)
-        table = np.full(2 * len(dual.gram.all_rows), ABSENT)
+        self.place, leaders = workspace.empty((2, len(given.rows)), np.int64)
+        table = workspace.full((2 * len(dual.gram.all_rows),), ABSENT, np.int64)
         first_copy = dual.gram.first_copy if merging else dual.gram.all_rows
         self.leaders = kept = leaders[: merge(given, first_copy, table, self.place, leaders)]
         self.variables = given

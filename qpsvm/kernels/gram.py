@@ -155,7 +155,7 @@ class Gram:
             )
         rows = self.all_rows
         stored = Stored(self.X, NO_MATRIX, rows.copy(), NO_LONGS, np.array([len(rows)]), rows, True)
-        formula = Formula(POWER, 1, 1.0, False, False, len(rows), READ_WORK)
+        formula = Formula(POWER, 1, 1.0, False, False, 0, len(rows), READ_WORK)
         return Operator(formula, False, _NO_DOUBLE_ROWS, _NO_SINGLE_ROWS, _NO_SINGLES, stored)
 
     @property

@@ -16,6 +16,7 @@ from qpsvm.kernels.kinds import RBF, Kernel, Sigmoid, parameters_of
 from qpsvm.kernels.points import Points, sample_of, sparse_about, without_empty_columns
 from qpsvm.kernels.tiles import EXPONENTIAL, POWER, TANH, Formula, Rows
 from qpsvm.machine.settings import settings
+from qpsvm.machine.signatures import NO_LONGS
 
 _MULADDS_PER_WORK = 50  # float64 multiply-adds in a nanosecond, with AVX-512
 _FUNCTION_MULADDS = 16  # what the kernel's function costs, such as the exponential
@@ -23,6 +24,7 @@ _SPARSE_MULADDS = 2  # for each stored value, which must be loaded with its colu
 _FULLEST_SPARSE = 1 / _SPARSE_MULADDS
 _LEAST_SPARSE_ROWS, _LEAST_SPARSE_FEATURES = 200, 12  # Below these, converting does not pay.
 _DENSE_COPIES = 4  # Sparse rows are made dense only if so many copies fit the memory budget.
+_MOST_LEADING = 64  # columns, such as timestamps, that every sparse row stores even where it is 0
 _MOST_DISTANCE_FEATURES = 24  # Up to here, exact distances cost little more than inner products.
 # A Gaussian's exponent loses about gamma |x|^2 roundings when it is formed from inner products.
 _MOST_MEAN_LOSS, _MOST_LOSS = 20, 2000
@@ -36,6 +38,7 @@ class Layout:
         self.gaussian = isinstance(kernel, RBF)
         self.usual: Floats | None = None  # Dense rows are stored sparse about these values.
         self.columns: Indices | None = None  # Of very wide rows, only these are stored.
+        self.leading: Indices = NO_LONGS  # Sparse columns so large that they count by distance.
         self.points = points = self._cheapest(points)
         by_distance = (
             self.gaussian
@@ -53,10 +56,11 @@ class Layout:
             scale,
             by_distance,
             points.sparse,
+            len(self.leading),
             points.n_features,
             muladds / _MULADDS_PER_WORK,
         )
-        self.double = self._rows(points, points.squares)
+        self.double = self._rows(points)
 
     def _expands_well(self, points: Points) -> bool:
         """Whether |x|^2 + |z|^2 - 2 x.z keeps enough digits for this kernel."""
@@ -67,13 +71,24 @@ class Layout:
 
     def _cheapest(self, points: Points) -> Points:
         if points.sparse:
-            X, self.columns = without_empty_columns(points.X)
-            if self.columns is not None:
-                return Points.of(X)
             entries = points.n_rows * points.n_features
-            affordable = _DENSE_COPIES * 8 * entries < settings().memory_bytes
-            if X.nnz > _FULLEST_SPARSE * entries or (affordable and not self._expands_well(points)):
-                return Points.of(X.toarray())
+            if len(points.values) > _FULLEST_SPARSE * entries:
+                return Points.of(points.X.toarray())
+            given, (X, self.columns) = points, without_empty_columns(points.X)
+            points = points if self.columns is None else Points.of(X)
+            if not self._expands_well(points):
+                largest = self.gamma * dense(abs(X).max(axis=0)) ** 2
+                leading = np.argsort(-largest)[
+                    : min(_MOST_LEADING, np.count_nonzero(largest > _MOST_MEAN_LOSS))
+                ]
+                self.leading = np.sort(leading)
+                points = points.with_leading(self.leading)
+            if (
+                not self._expands_well(points)
+                and _DENSE_COPIES * 8 * entries < settings().memory_bytes
+            ):
+                self.columns, self.leading = None, NO_LONGS
+                return Points.of(given.X.toarray())
             return points
         if points.n_rows >= _LEAST_SPARSE_ROWS and points.n_features >= _LEAST_SPARSE_FEATURES:
             sample = sample_of(points.X, np.arange(points.n_rows))
@@ -85,11 +100,11 @@ class Layout:
                 return points.about_usual_values
         return points
 
-    def _rows(self, points: Points, squares: Floats) -> Rows:
+    def _rows(self, points: Points) -> Rows:
         if self.formula.by_distance:
             offsets = np.zeros(points.n_rows)
         elif self.gaussian:
-            offsets = squares * (-self.formula.scale / 2)
+            offsets = points.squares * (-self.formula.scale / 2)
         else:
             offsets = np.full(points.n_rows, self.coef0 / 2)
             if self.usual is not None and self.usual.any():
@@ -110,10 +125,11 @@ class Layout:
             points = sparse_about(dense(Z), self.usual)
         else:
             points = Points.of(sp.csr_array(Z) if self.points.sparse else dense(Z))
-        squares = points.squares
         if self.columns is not None:  # The other columns add to a norm, but to no inner product.
             points = self._on_own_columns(points)
-        return self._rows(points, squares), squares
+        if len(self.leading):
+            points = points.with_leading(self.leading)
+        return self._rows(points), points.squares
 
     def _on_own_columns(self, points: Points) -> Points:
         """Send the entries of unknown columns to the spare last column, where no source has any."""

@@ -11,6 +11,7 @@ import numpy as np
 from qpsvm.kernels.stored import READ_WORK, copy_stored, multiply_stored
 from qpsvm.kernels.sweep import Sweep, sweep
 from qpsvm.kernels.tiles import Formula, Rows
+from qpsvm.machine import workspace
 from qpsvm.machine.intrinsics import as_matrix, task
 from qpsvm.machine.jit import compiled, compiled_with, subroutine
 from qpsvm.machine.signatures import (
@@ -163,9 +164,8 @@ class ProductRoom(NamedTuple):
 
 
 def product_room(n_gram_rows: int, n_rows: int) -> ProductRoom:
-    return ProductRoom(
-        np.full(n_gram_rows, -1), np.empty(n_rows, np.int64), np.empty(n_rows), np.empty(n_rows)
-    )
+    place = workspace.full((n_gram_rows,), -1, np.int64)
+    return ProductRoom(place, workspace.empty((n_rows,), np.int64), *workspace.empty((2, n_rows)))
 
 
 @compiled

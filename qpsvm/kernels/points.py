@@ -79,8 +79,10 @@ def shifted(X: Matrix, origin: Floats) -> Matrix:
     if not origin.any():
         return X
     if sp.issparse(X):
-        return X - sp.csr_array(np.ones((X.shape[0], 1))) @ sp.csr_array(origin[None])
-    return X - origin
+        X = X - sp.csr_array(np.ones((X.shape[0], 1))) @ sp.csr_array(origin[None])
+        X.sort_indices()  # SciPy would do it later, in place, when the array may be read-only.
+        return X
+    return np.subtract(X, origin, out=workspace.empty(X.shape))
 
 
 @lru_cache(4)
@@ -114,7 +116,7 @@ def _summarise(
 
 @compiled_with(reordering=True)
 def _find_first_copies(
-    values: Doubles, columns: Ints, starts: Longs, keys: Longs, table: LongsOut, first: LongsOut
+    values: Doubles, columns: Ints, starts: Longs, keys: Longs, table: IntsOut, first: LongsOut
 ) -> None:
     """Hash rows by `keys`, and compare them in full. `table` holds row + 1."""
     n_features, last_place = len(values) // len(keys), len(table) - 1
@@ -150,7 +152,7 @@ class Points:
         self.values, self.columns, self.starts = values, columns, starts
         self.sparse = len(starts) > 0
         self.n_rows = len(starts) - 1 if self.sparse else len(values) // n_features
-        self.squares, self.fingerprints = np.empty((2, self.n_rows))
+        self.squares, self.fingerprints = workspace.empty((2, self.n_rows))
         probe = NO_DOUBLES if self.sparse else _probe(n_features)
         _summarise(values, columns, starts, probe, self.squares, self.fingerprints)
 
@@ -175,6 +177,25 @@ class Points:
         """The most values that one row stores."""
         return int(np.diff(self.starts).max(initial=0)) if self.sparse else self.n_features
 
+    def with_leading(self, leading: Indices) -> "Points":
+        """Return sparse rows that each begin with these columns. Their squares leave those out."""
+        is_leading, places = (
+            np.isin(self.columns, leading),
+            np.repeat(self.starts[:-1], len(leading)),
+        )
+        rest = Points(
+            self.n_features, np.where(is_leading, 0, self.values), self.columns, self.starts
+        )
+        kept = np.insert(~is_leading, places, True)
+        values = np.insert(self.values, places, self.X[:, leading].toarray().ravel())[kept]
+        columns = np.insert(self.columns, places, np.tile(leading, self.n_rows))[kept]
+        starts = np.append(0, kept.cumsum())[
+            self.starts + len(leading) * np.arange(self.n_rows + 1)
+        ]
+        points = Points(self.n_features, values, columns, starts)
+        points.squares = rest.squares
+        return points
+
     @cached_property
     def usual_values(self) -> Floats:
         """Each dense column's median, which is its most common value if one fills half of it."""
@@ -189,7 +210,7 @@ class Points:
     def first_copy(self) -> Indices:
         """For each row, the first row that has the same features."""
         first = np.empty(self.n_rows, np.int64)
-        table = np.zeros(2 << self.n_rows.bit_length(), np.int64)
+        table = workspace.full((2 << self.n_rows.bit_length(),), 0, np.int32)
         keys = (self.fingerprints + 0.0).view(np.int64)  # adding 0 turns -0 into 0
         _find_first_copies(self.values, self.columns, self.starts, keys, table, first)
         return first
@@ -213,4 +234,4 @@ def sparse_about(X: Floats, usual: Floats) -> Points:
     values, columns = workspace.empty((X.size + 1,)), workspace.empty((X.size + 1,), np.int32)
     starts = np.empty(len(X) + 1, np.int64)
     _store_differences(X, usual, values, columns, starts)
-    return Points(len(usual), values[: starts[-1]].copy(), columns[: starts[-1]].copy(), starts)
+    return Points(len(usual), values[: starts[-1]], columns[: starts[-1]], starts)

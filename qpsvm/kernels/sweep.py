@@ -70,7 +70,7 @@ def _fill_tile(
     tile: Any, panel: Any, slots: Any, formula: Any, sources: Any, passing: Any, n_rows: int
 ) -> None:
     if formula.sparse:
-        sparse_tile(tile, panel, slots, sources.values, sources.columns, sources.starts, passing)
+        sparse_tile(tile, panel, slots, sources, formula.n_leading, passing)
         return
     for lane in range(0, wide_lanes(panel), lanes(panel)):
         # A strip that holds no row is zero, and its first feature is enough.

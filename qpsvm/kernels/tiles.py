@@ -46,6 +46,7 @@ class Formula(NamedTuple):
     scale: float
     by_distance: bool  # p is a squared distance, not an inner product
     sparse: bool
+    n_leading: int  # So many entries begin every sparse row, and count by their squared distance.
     n_features: int
     entry_work: float  # of one float64 entry; a float32 entry takes half
 
@@ -167,13 +168,21 @@ def dense_tile(
             store(tile, (j + 5) * line, sum5)
 
 
-@subroutine
+@compiled_with(internal=True)
 def sparse_tile(
-    tile: Any, panel: Any, slots: Any, values: Any, columns: Any, starts: Any, sources: Any
+    tile: RealsOut, panel: Reals, slots: Ints, X: Rows, n_leading: int, sources: Longs
 ) -> None:
+    """In a Gaussian's exponent, -(x - z)^2 / 2 takes the place of x z for the leading entries."""
+    values, columns, starts = X.values, X.columns, X.starts
     for j in range(len(sources)):
         source, product = element(sources, j), wide_splat(panel, 0)
-        for entry in range(element(starts, source), element(starts, source + 1)):
+        first = element(starts, source)
+        for entry in range(first, first + n_leading):
+            step = wide_load(panel, element(slots, element(columns, entry))) - element(
+                values, entry
+            )
+            product = muladd(step * -0.5, step, product)
+        for entry in range(first + n_leading, element(starts, source + 1)):
             x = wide_load(panel, element(slots, element(columns, entry)))
             product = muladd(x, element(values, entry), product)
         store(tile, j * wide_lanes(panel), product)

@@ -58,7 +58,7 @@ def release_memory() -> None:
 
 
 def _borrow(size: int) -> mmap.mmap:
-    for buffer in sorted(reversed(_idle.copy()), key=len):
+    for buffer in sorted(_idle.copy(), key=len):
         if size <= len(buffer) <= 2 * size:
             with suppress(ValueError):  # Another thread has taken it.
                 _idle.remove(buffer)

@@ -164,7 +164,7 @@ def new_room(gram: Gram, most_variables: int, settings: SmoSettings, single: boo
         capacity,
         single_capacity,
         newton_room(capacity),
-        np.full(2 * len(gram.all_rows), ABSENT),
+        workspace.full((2 * len(gram.all_rows),), ABSENT, np.int64),
         np.zeros(1, _PROGRESS),
         gram.first_copy,
         gram.diagonal,
