@@ -140,7 +140,7 @@ def _callees(function: Any) -> Iterator[Compiled]:
     for value in values + [module.get(name) for module in modules for name in names]:
         if isinstance(value, Compiled):
             yield value
-        elif value is not None and is_jitted(value):
+        elif is_jitted(value) and value.py_func is not function:
             yield from _callees(value.py_func)
 
 

@@ -9,9 +9,9 @@ from qpsvm.dual.active_set import SETTINGS as NEWTON
 from qpsvm.dual.active_set import solve_by_newton
 from qpsvm.dual.smo.pairs import take_pair_steps
 from qpsvm.dual.smo.settings import SmoSettings
-from qpsvm.dual.smo.state import BLOCK_LINES, Lists, Point, Room
+from qpsvm.dual.smo.state import BLOCK_LINES, BLOCK_ROWS, Lists, Point, Room
 from qpsvm.dual.subproblem import Subproblem, is_free, kkt_violation, moved
-from qpsvm.kernels.operator import Operator, fill_block
+from qpsvm.kernels.operator import Operator, fill_block, multiply
 from qpsvm.machine.intrinsics import as_matrix
 from qpsvm.machine.jit import compiled_with, subroutine
 from qpsvm.machine.signatures import Longs, RealMatrix, RealsOut
@@ -51,7 +51,8 @@ def _step_while_cheaper(
     slowdown = 1 if K.size * K.itemsize < settings.cache_bytes else 2
     step_work = settings.step_work + slowdown * settings.step_byte_work * size * K.itemsize
     allowed, steps = min(most_steps, settings.most_passes * (size + 10)), 0
-    violation, newton_work = kkt_violation(block), np.inf
+    violation = first_violation = kkt_violation(block)
+    newton_work = np.inf
     while steps < allowed and violation > target:
         burst, n_free = CHECK_INTERVAL / step_work, 0
         if K.itemsize == 8:
@@ -59,7 +60,8 @@ def _step_while_cheaper(
             trial = newton_work / settings.trials_per_newton / step_work
             burst = min(burst, max(trial, size / 2 if n_free else 2 * size))
         count = int(max(1, min(burst, allowed - steps)))
-        taken = take_pair_steps(K, block, lines, settings, violation, target, steps, count)
+        per_fall = int(steps / max(1.0, math.log10(first_violation / violation)))
+        taken = take_pair_steps(K, block, lines, settings, violation, target, per_fall, count)
         steps += taken
         if taken < count:
             return steps, steps * step_work, True
@@ -93,19 +95,24 @@ def _subproblem(point: Any, lists: Any, lines: Any, working: Any) -> Subproblem:
 
 
 @subroutine
-def _commit(point: Any, progress: Any, block: Any, working: Any, change: Any) -> float:
-    """Take the block's step, unless it has overflowed. Return the gain in the objective."""
+def _commit(
+    point: Any, progress: Any, block: Any, working: Any, change: Any, is_ascent: bool
+) -> float:
+    """Take the block's step, unless it has overflowed or lost. Return the gain in the objective."""
     gain = 0.0
     for k in range(len(working)):
         before = point.gradient[working[k]] - point.levels[block.group[k]]
-        gain += block.step[k] * (before + block.gradient[k]) / 2
+        gain, change[k] = gain + block.step[k] * (before + block.gradient[k]) / 2, 0
+    if not math.isfinite(gain):
+        return gain
+    if gain < 0 and not is_ascent:
+        progress.mixed = False
+        return 0.0
     for k in range(len(working)):
-        i, change[k] = working[k], block.step[k] if math.isfinite(gain) else 0.0
-        if math.isfinite(gain):
-            point.gradient[i] = block.gradient[k] + point.levels[block.group[k]]
-            beta = moved(point.beta[i], block.step[k], point.low[i], point.high[i])
-            progress.square_size += (beta**2 - point.beta[i] ** 2) * point.diagonal[i]
-            point.beta[i] = beta
+        i, change[k] = working[k], block.step[k]
+        beta = moved(point.beta[i], block.step[k], point.low[i], point.high[i])
+        progress.square_size += (beta**2 - point.beta[i] ** 2) * point.diagonal[i]
+        point.beta[i], point.gradient[i] = beta, block.gradient[k] + point.levels[block.group[k]]
     return gain
 
 
@@ -126,13 +133,19 @@ def solve_working_set(
     """
     progress, settings, size = room.progress[0], room.settings, len(working)
     block, rows = _subproblem(point, lists, room.doubles[BLOCK_LINES:], working), lists.rows[:size]
-    if progress.single:
+    mixed = progress.mixed and size > settings.least_mixed
+    before = kkt_violation(block) if mixed else 0.0
+    if progress.single or mixed:
         rough = as_matrix(room.single_block, *_as_block(room.single_block, size))
-        progress.kernel_work += fill_block(
-            team, K.formula, K.single, K.stored, rows, rows, size, rough
-        )
+        if not (mixed and _holds_block_of(room, rows)):
+            progress.kernel_work += fill_block(
+                team, K.formula, K.single, K.stored, rows, rows, size, rough
+            )
+            for k in range(size if mixed else 0):
+                rough[k, k] *= 1 + settings.mixed_ridge * room.rounding_scale[rows[k]]
+        aim = max(target, settings.mixed_reduction * before)
         steps, work, solved = _step_while_cheaper(
-            team, rough, block, room.single_block_lines, settings, target, most_steps
+            team, rough, block, room.single_block_lines, settings, aim, most_steps
         )
     else:
         exact = as_matrix(room.block, *_as_block(room.block, size))
@@ -144,9 +157,38 @@ def solve_working_set(
         )
         if not solved and steps < most_steps and not check_in(team, 0):
             work += solve_by_newton(team, exact, block, room.newton, target)
-        solved = True
-    gain = _commit(point, progress, block, working, lists.change)
+    progress.block_size = size if mixed else 0
+    if mixed:
+        _correct_gradient(team, K, room, point, lists, block, working)
+        progress.mixed = solved and kkt_violation(block) <= max(
+            2 * target, settings.least_mixed_progress * before
+        )
+    gain = _commit(point, progress, block, working, lists.change, not mixed)
     progress.steps += max(1, steps)
     progress.block_work += work
     progress.objective += gain
-    return solved and math.isfinite(gain)
+    return math.isfinite(gain) and (solved or not progress.single)
+
+
+@subroutine
+def _holds_block_of(room: Any, rows: Any) -> bool:
+    """Whether the last round has left the float32 block of these very rows."""
+    same, last_rows = room.progress[0].block_size == len(rows), room.longs[BLOCK_ROWS]
+    for k in range(len(rows)):
+        same, last_rows[k] = same and last_rows[k] == rows[k], rows[k]
+    return same
+
+
+@subroutine
+def _correct_gradient(
+    team: Any, K: Any, room: Any, point: Any, lists: Any, block: Any, working: Any
+) -> None:
+    """Replace the gradient that float32 steps have left by the true one."""
+    rows = lists.rows[: len(working)]
+    room.progress[0].kernel_work += multiply(
+        team, K, rows, rows, block.step, lists.sums, len(rows), False
+    )
+    for k in range(len(working)):
+        block.gradient[k] = (
+            point.gradient[working[k]] - point.levels[block.group[k]] - lists.sums[k]
+        )

@@ -22,7 +22,7 @@ from qpsvm.dual.outcome import (
 from qpsvm.dual.smo.block import solve_working_set
 from qpsvm.dual.smo.gradient import reconstruct_gradient, shrink, subtract_product
 from qpsvm.dual.smo.state import MOST_SHRINKINGS, Goal, Lists, Point, Room
-from qpsvm.dual.smo.targets import measure_scales, rounding_error, target_violation
+from qpsvm.dual.smo.targets import measure_scales, rounding_error
 from qpsvm.dual.smo.working_set import Survey, measure_distances, select_working_set, survey
 from qpsvm.kernels.operator import Operator, store_lines
 from qpsvm.machine.jit import compiled_with, subroutine
@@ -52,10 +52,11 @@ def optimise(
     while True:
         # 1. Measure the KKT violation of the active variables.
         found = survey(point, lists.order[:n_active])
-        if n_active == len(point.beta):
+        if n_active == len(point.beta) and not final:
             measure_scales(point, room.progress)
         rounding = rounding_error(progress)
-        target = max(target_violation(progress, settings, goal, found, final), rounding)
+        coarse = settings.coarse_violation * progress.scale
+        target = max(progress.final_violation if final else coarse, rounding)
         aim = target * settings.early_unshrinking if early and progress.n_shrinkings else target
         if just_unshrunk and not final:
             aim *= settings.coarse_slack
@@ -147,7 +148,7 @@ def _check_limits(team: Team, room: Room, goal: Goal, violation: float, n_active
             return TOO_ROUGH
         if progress.thorough:
             return STALLED if work > settings.most_slow_growth * progress.marked_work else RUNNING
-        progress.thorough = True
+        progress.thorough, progress.mixed = True, False
     return RUNNING
 
 
@@ -166,7 +167,8 @@ def _take_round(
     """Return False if the working set could not be solved in the present precision."""
     progress, settings = room.progress[0], room.settings
     working, others = lists.order[:n_active], lists.others[:0]
-    capacity = room.single_capacity if progress.single else room.capacity
+    is_rough = progress.single or (progress.mixed and room.capacity >= settings.least_mixed)
+    capacity = room.single_capacity if is_rough else room.capacity
     n_new = min(settings.most_new, settings.least_new + int(settings.new_share * n_active))
     size = found.n_free + max(n_new, int(settings.new_per_free * found.n_free))
     if n_active > min(settings.whole_set_slack * size + settings.whole_set_extra, capacity):

@@ -34,13 +34,14 @@ def take_pair_steps(
     settings: SmoSettings,
     unit: float,
     target: float,
-    steps_before: int,
+    steps_per_fall: int,
     most_steps: int,
 ) -> int:
     """Step until the KKT violation is at most `target`, and return the number of steps.
 
     `lines` has six lines as long as those of K. In them the gradient is held in K's precision,
-    divided by `unit`, which should be about the present violation.
+    divided by `unit`, which should be about the present violation. `steps_per_fall` is how many
+    steps a tenfold fall of the violation has taken so far.
     """
     size, line, step = len(block.step), K.shape[1], block.step
     g, half_diagonal = lines[_GRADIENT], lines[_HALF_DIAGONAL]
@@ -58,6 +59,7 @@ def take_pair_steps(
 
     i = j = taken = group = groups_done = 0
     length = level = other_level = 0.0
+    marked_violation, marked_step, last_fall = 1.0, 0, steps_per_fall
     while True:
         # Apply the last step to the gradient, and choose i. A tag overwrites a value's last
         # digits with its index, so values are measured from the level, where they are small.
@@ -82,10 +84,16 @@ def take_pair_steps(
             best = maximum(best, tagged(ahead * ahead / curvature, k))
         j = min(tag_of(largest(best)), size - 1)
 
-        # Take the step. The longer a block lasts, the more its steps are over-relaxed.
-        if largest(widest) * unit > target and not (rising[i] or falling[j]) and g[j] < top:
-            passes = max(0, steps_before + taken - settings.plain_steps) / size
-            overshoot = settings.most_overshoot * passes / (passes + settings.half_overshoot_passes)
+        # Take the step. The slower the violation falls, the more it is over-relaxed.
+        violation = largest(widest)
+        if violation * unit > target and not (rising[i] or falling[j]) and g[j] < top:
+            if violation < marked_violation / 10:
+                marked_violation, last_fall, marked_step = violation, taken - marked_step, taken
+            slowness = (max(last_fall, taken - marked_step) - settings.plain_steps) / size
+            slowness = max(0.0, slowness - settings.plain_passes)
+            overshoot = (
+                settings.most_overshoot * slowness / (slowness + settings.half_overshoot_passes)
+            )
             pair_curvature = 2 * max(float(own) + half_diagonal[j] - K[i, j], floor)
             room_i, room_j = block.high[i] - step[i], step[j] - block.low[j]
             length = min((1 + overshoot) * unit * (top - g[j]) / pair_curvature, room_i, room_j)

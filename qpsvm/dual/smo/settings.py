@@ -21,6 +21,8 @@ class SmoSettings(NamedTuple):
     least_near: int = 32  # variables in the second stage, so that both sides of a level are there
     error_margin: float = 4.0  # The error of far gradients is taken as this times the near ones'.
     gap_share: float = 2.0  # A violation of e adds about e / 8 of the free bounds to the gap.
+    stand_back_share: float = 0.7  # of the allowed gap that standing back from the margin may use
+    least_stand_back_gain: float = 10.0  # in the violation, since it leaves a gap near tol
     extra_bounds: float = 4.0  # So many variables on a bound are taken to violate as well.
     most_final_violation: float = 100.0  # times tol. It keeps each single row near its margin.
 
@@ -50,10 +52,18 @@ class SmoSettings(NamedTuple):
     reduction_per_left_out: float = 1 / 15_000  # The more are left out, the more they will undo.
     block_target: float = 0.9  # of the target, so that rounding does not force another round
 
+    # In the second stage, steps on a large block wait for memory, so they too are taken in float32,
+    # with the gradient recomputed in float64 after each round.
+    least_mixed: int = 1200  # variables
+    mixed_reduction: float = 3e-5  # of the violation. Float32 can take a round so far, and it must
+    least_mixed_progress: float = 0.1  # take it at least so far, or the rest is done in float64.
+    mixed_ridge: float = 1e-6  # of the diagonal. It keeps a rounded K convex between equal rows.
+
     # Pair steps.
-    most_overshoot: float = 0.6  # of a step. Over-relaxation helps an ill-conditioned block,
-    plain_steps: int = 100  # but not in the first steps,
-    half_overshoot_passes: float = 2.0  # and it reaches half after so many steps per variable
+    most_overshoot: float = 0.7  # of a step. Over-relaxation helps an ill-conditioned block. It
+    plain_passes: float = 0.5  # begins if a tenfold fall takes more steps per variable than this,
+    half_overshoot_passes: float = 2.0  # and reaches half at about so many
+    plain_steps: int = 50  # that are not counted, since a small block needs them anyway
     most_passes: int = (
         100  # steps per variable. A block that needs more is left to Newton's method.
     )

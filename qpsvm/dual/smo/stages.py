@@ -29,7 +29,7 @@ from qpsvm.dual.smo.state import (
     lists_in,
     point_in,
 )
-from qpsvm.dual.smo.targets import rounding_error
+from qpsvm.dual.smo.targets import plan_final_stage, rounding_error, stand_back
 from qpsvm.dual.smo.working_set import measure_distances, survey
 from qpsvm.kernels.operator import Operator
 from qpsvm.machine.jit import compiled_with, subroutine
@@ -52,11 +52,11 @@ def run_stages(team: Team, K: Operator, room: Room, dual: Variables, goal: Goal)
         outcome = optimise(team, K, room, point, lists, goal, everything, False)
     if outcome != CONVERGED:
         return outcome
+    plan_final_stage(point, room.progress, room.settings, goal)
     if len(everything) > room.settings.most_single_stage:
         return _refine_near_levels(team, K, room, point, lists, goal)
-    outcome = optimise(team, K, room, point, lists, goal, everything, True)
-    progress.gradient_is_kept = False
-    return outcome
+    stand_back(point, progress, everything)
+    return optimise(team, K, room, point, lists, goal, everything, True)
 
 
 @compiled_with(internal=True)
@@ -87,7 +87,8 @@ def _refine_near_levels(
     near = lists.stage[: _list_near(rough_distance, lists.stage)]
 
     # 2. Compute their gradient in float64, which also shows the error of the rough gradient.
-    progress.single, error = False, 0.0
+    progress.single, progress.block_size, error = False, 0, 0.0
+    progress.mixed = rough_single
     progress.kernel_work += compute_gradient(team, K, point, lists, near, False)
     for i in near:
         if room.rounding_scale[point.rows[i]]:
@@ -97,6 +98,7 @@ def _refine_near_levels(
             )
         rough_gradient[i] = point.gradient[i]
     error *= settings.error_margin
+    stand_back(point, progress, near)
 
     while True:
         # 3. Solve on them.
@@ -136,6 +138,7 @@ def _refine_near_levels(
             progress.gradient_is_kept = goal.keep_gradient and small_error
             return CONVERGED
         progress.kernel_work += compute_gradient(team, K, point, lists, late, False)
+        stand_back(point, progress, late)
         for i in late:
             rough_distance[i] = _NEAR
         near = lists.stage[: _list_near(rough_distance, lists.stage)]

@@ -33,6 +33,8 @@ _PROGRESS = np.dtype(
     [
         ("size", np.int64),  # variables after presolve
         ("single", np.bool_),  # whether blocks and products are in float32
+        ("mixed", np.bool_),  # whether large blocks are in float32, though products are not
+        ("block_size", np.int64),  # of the mixed block that is in memory, or 0
         ("gradient_is_kept", np.bool_),  # It is good enough, everywhere, to warm-start from.
         ("steps", np.int64),
         ("block_work", np.float64),
@@ -41,6 +43,8 @@ _PROGRESS = np.dtype(
         ("target_scale", np.float64),  # the mean size of the targets
         ("scale", np.float64),  # of the gradient, which is the unit of violations
         ("gap_scale", np.float64),  # what the gap will be compared with
+        ("final_violation", np.float64),  # at which the gap is within tol
+        ("stand_back", np.float64),  # see `targets.plan_final_stage`
         ("largest_bound", np.float64),
         ("rounding_scale", np.float64),  # the mean of the Gram's, over the variables
         ("square_size", np.float64),  # the sum of |beta phi|^2, which sets the gradient's rounding
@@ -125,6 +129,7 @@ class Lists(NamedTuple):
 
 # The lines of `Room.doubles` that follow those of `Point` and `Lists`. The last is `read_beta`'s.
 BLOCK_LINES, ROUGH_BETA, ROUGH_GRADIENT, ROUGH_DISTANCE, SNAPSHOTS = 11, 16, 17, 18, 19
+BLOCK_ROWS = 10  # the line of `Room.longs` that follows them
 
 
 @subroutine
@@ -156,7 +161,7 @@ def new_room(gram: Gram, most_variables: int, settings: SmoSettings, single: boo
     lines = workspace.empty((6 * line,))
     return Room(
         workspace.empty((SNAPSHOTS + MOST_SHRINKINGS + 1, length)),
-        workspace.empty((10, length), np.int64),
+        workspace.empty((BLOCK_ROWS + 1, length), np.int64),
         block,
         block.view(np.float32),
         lines,

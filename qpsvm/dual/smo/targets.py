@@ -7,7 +7,8 @@ import numpy as np
 
 from qpsvm.base.arrays import EPS
 from qpsvm.dual.residuals import W_ERROR_PER_ROOT_TOL
-from qpsvm.dual.smo.state import Point, Progress
+from qpsvm.dual.smo.settings import SmoSettings
+from qpsvm.dual.smo.state import Goal, Point, Progress
 from qpsvm.machine.jit import compiled_with, subroutine
 
 _SINGLE_ROUNDING = 2e-7  # A float32 entry of K is right to about two roundings.
@@ -47,16 +48,39 @@ def rounding_error(progress: Any) -> float:
     return EPS * (size + _TARGET_ROUNDINGS * progress.target_scale)
 
 
-@subroutine
-def target_violation(progress: Any, settings: Any, goal: Any, found: Any, final: bool) -> float:
-    """The violation at which the coarse stage ends or, if `final`, the gap is within tol."""
-    if not final:
-        return settings.coarse_violation * progress.scale
+@compiled_with(internal=True)
+def plan_final_stage(point: Point, record: Progress, settings: SmoSettings, goal: Goal) -> None:
+    """Set the violation at which the gap is within tol, and how far to stand back.
+
+    A row that ends just inside its margin costs bound - alpha, and one just outside it only alpha.
+    At a large C the first is far more. So the stage may aim each row beyond its margin by half
+    the violation, on the side where an error is cheap.
+    """
+    progress, allowed = record[0], goal.tol * record[0].gap_scale
+    costs = settings.extra_bounds * progress.largest_bound
+    cheap_costs = 0.0
+    for i in range(len(point.beta)):
+        room = min(point.high[i] - point.beta[i], point.beta[i] - point.low[i])
+        costs, cheap_costs = (
+            costs + (point.high[i] - point.low[i] if room else 0.0),
+            cheap_costs + room,
+        )
+    most = min(settings.most_final_violation * goal.tol * progress.scale, goal.most_violation / 2)
     if progress.largest_bound == np.inf:  # The gap of a hard margin is about twice the violation.
-        for_gap = goal.tol * progress.target_scale / 4
+        plain = standing_back = min(goal.tol * progress.target_scale / 4, most)
     else:
-        bounds = found.free_bounds + settings.extra_bounds * progress.largest_bound
-        for_gap = settings.gap_share * goal.tol * progress.gap_scale / bounds
-    return min(
-        for_gap, settings.most_final_violation * goal.tol * progress.scale, goal.most_violation
-    )
+        plain = min(settings.gap_share * allowed / costs, most)
+        standing_back = (
+            min(settings.stand_back_share * allowed / cheap_costs, most) if cheap_costs else 0.0
+        )
+    is_worth_it = standing_back > settings.least_stand_back_gain * plain
+    progress.final_violation = standing_back if is_worth_it else plain
+    progress.stand_back = standing_back / 2 if is_worth_it else 0.0
+
+
+@subroutine
+def stand_back(point: Any, progress: Any, variables: Any) -> None:
+    """Tilt the gradient of these variables away from their nearer bound."""
+    for i in variables:
+        nearer_to_low = point.beta[i] - point.low[i] < point.high[i] - point.beta[i]
+        point.gradient[i] += progress.stand_back if nearer_to_low else -progress.stand_back

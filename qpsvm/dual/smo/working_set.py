@@ -21,13 +21,12 @@ class Survey(NamedTuple):
     top: int  # those two variables, in the group with the larger violation
     bottom: int
     n_free: int
-    free_bounds: float  # the sum of the free variables' bounds
 
 
 @compiled_with(internal=True)
 def survey(point: Point, active: Longs) -> Survey:
     """Measure the KKT violation, and set the levels."""
-    violation, worst_top, worst_bottom, n_free, free_bounds = -np.inf, 0, 0, 0, 0.0
+    violation, worst_top, worst_bottom, n_free = -np.inf, 0, 0, 0
     for group in range(len(point.levels)):
         top, bottom, top_at, bottom_at = -BARRIER / 1.5, BARRIER / 1.5, 0, 0
         for variable in active:
@@ -42,11 +41,10 @@ def survey(point: Point, active: Longs) -> Survey:
             if point.gradient[i] + BARRIER * (not falls) < bottom:
                 bottom, bottom_at = point.gradient[i], variable
             n_free += rises & falls
-            free_bounds += min(point.high[i] - point.low[i], BARRIER) * (rises & falls)
         point.levels[group] = level_between(top, bottom)
         if top - bottom > violation:
             violation, worst_top, worst_bottom = top - bottom, top_at, bottom_at
-    return Survey(violation, worst_top, worst_bottom, n_free, free_bounds)
+    return Survey(violation, worst_top, worst_bottom, n_free)
 
 
 @compiled_with(internal=True)
