@@ -60,9 +60,9 @@ class SmoSettings(NamedTuple):
     mixed_ridge: float = 1e-6  # of the diagonal. It keeps a rounded K convex between equal rows.
 
     # Pair steps.
-    most_overshoot: float = 0.7  # of a step. Over-relaxation helps an ill-conditioned block. It
-    plain_passes: float = 0.5  # begins if a tenfold fall takes more steps per variable than this,
-    half_overshoot_passes: float = 2.0  # and reaches half at about so many
+    most_overshoot: float = 0.6  # of a step. Over-relaxation helps an ill-conditioned block. It
+    plain_passes: float = 0.3  # begins if a tenfold fall takes more steps per variable than this,
+    half_overshoot_passes: float = 1.0  # and reaches half at about so many
     plain_steps: int = 50  # that are not counted, since a small block needs them anyway
     most_passes: int = (
         100  # steps per variable. A block that needs more is left to Newton's method.
