@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from benchmarks.harness import FEATURES, machine, markdown
+from benchmarks.harness import FEATURES, compile_everything, machine, markdown
 
 RESULTS = Path(__file__).resolve().parents[1] / "results" / "benchmarks"
 # The module of each section. They are imported late, since the race's processes import this file.
@@ -63,6 +63,7 @@ def main(
     compare, path, qp, fit, predict, search, read, models and commands. The sections startup, growth
     and busy run only when they are named.
     """
+    compile_everything()
     if "race" in names:
         is_whole = not only and not no_peers
         _race(only, data_dir, not no_peers, out or (RESULTS if is_whole else None))

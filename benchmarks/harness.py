@@ -61,6 +61,14 @@ def timed(call: Callable[..., Any], *arguments: Any, **keywords: Any) -> Timed:
     return best
 
 
+def compile_everything() -> None:
+    """Fill Numba's cache, so that no time includes compilation, here or in a new process."""
+    X, y = generated(1000, classes=3)
+    for kernel in "linear", "rbf":
+        qpsvm.SVC(kernel=kernel, probability=True).fit(X, y).predict_proba(X)
+    qpsvm.solve(qpsvm.Problem(X, y == 0))
+
+
 def certified(solution: Any) -> Any:
     if solution.status != "optimal":
         raise RuntimeError(f"No time counts without an optimum:\n{solution}")

@@ -4,7 +4,6 @@ import bz2
 import gzip
 import io
 import lzma
-import os
 import re
 import zipfile
 import zlib
@@ -16,6 +15,7 @@ from typing import IO, Any
 import numpy as np
 
 from qpsvm.base.errors import InputError, argument
+from qpsvm.base.storage import expanded
 from qpsvm.data.formats.limits import check_cells, check_size
 from qpsvm.data.wording import listing
 
@@ -32,7 +32,7 @@ _CELL_ENDS = list(b",;\t| ")
 
 def read_bytes(path: Path) -> bytes:
     """The content of a file, unpacked if it is gzip, bz2, xz or a zip archive of one file."""
-    path = Path(os.path.expanduser(path))  # noqa: PTH111 (Path's method refuses "~data.csv")
+    path = expanded(path)
     try:
         check_size(path.stat().st_size)
         with path.open("rb") as file:
