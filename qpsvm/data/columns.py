@@ -207,7 +207,8 @@ def _is_identifier(table: Table, index: int) -> bool:
     """Whether the name says so, and most rows have a whole number or a text of their own."""
     if not table.names or not _names_an_identifier(table.names[index]):
         return False
-    if index not in table.text and (table.column(index) % 1 > 0).any():
+    column = table.column(index)
+    if index not in table.text and (column > np.floor(column)).any():
         return False
     values, n_filled = _filled(table, index)
     return 2 * len(values) > n_filled > 0

@@ -75,7 +75,7 @@ def serial_numbers(table: Table) -> tuple[int, ...]:
     if len(np.intersect1d(serials, np.arange(1, width))) != n_rows:
         return ()
     K = table.values[:, serials.astype(int)].toarray()
-    is_symmetric = abs(K - K.T).max() <= _PRINTED_ROUNDING * abs(K).max()
+    is_symmetric = np.isfinite(K).all() and abs(K - K.T).max() <= _PRINTED_ROUNDING * abs(K).max()
     return tuple(serials.astype(int).tolist()) if is_symmetric else ()
 
 
