@@ -28,7 +28,7 @@ _PIQP, _CLARABEL, _HIGHS, _DAQP = Piqp(), Clarabel(), Highs(), Daqp()
 # An answer whose residuals are above this is not worth a polish.
 _FAR = 1e-3
 # After this many failures a ray is sought even though each answer looked near.
-_TRIALS_BEFORE_RAY = 2
+_FAILURES_BEFORE_RAY = 3
 _MULTIPLIER_TOL = 1e-9  # It leaves the default tolerance of `verify` to the user's x.
 _PIQP_ITERATIONS = 250  # its own default
 _SMALL_G = 5000  # entries; below this, turning rows into bounds costs more than it saves
@@ -52,45 +52,60 @@ class Trial(NamedTuple):
     has_optimum: bool = False
 
 
+class Judged(NamedTuple):
+    """A library's answer, and the certificate of its point."""
+
+    answer: Answer
+    certificate: QPCertificate
+
+    @property
+    def is_near(self) -> bool:
+        return self.certificate.excess * self.certificate.tol <= _FAR
+
+    def reported(self, claims: Status | None = None) -> Answer:
+        """Return the answer of `auto`, which claims success only if the certificate holds."""
+        return self.answer.but(
+            certificate=self.certificate,
+            claims_success=self.certificate.ok,
+            claims=claims,
+            stopped=None,
+            **self.certificate.point._asdict(),
+        )
+
+
 def solve_qp(qp: QP, request: Request) -> Answer:
     """Return the first answer that verifies, or a ray, or else the best answer of all trials."""
     request.options_over()  # It refuses any option, since none would suit every library.
-    judged: list[tuple[Answer, QPCertificate]] = []
+    failures: list[Judged] = []
     sought_ray = False
     for trial in _trials(qp, request):
-        answer, point = _run(trial, qp, request)
+        judged = _verified(*_run(trial, qp, request), qp, request)
+        if judged.certificate.ok:
+            return judged.reported()
+        failures.append(judged)
+
+        # Before more is spent, rule out that there is no optimum to find.
+        is_suspect = judged.answer.claims or not judged.is_near
         with serial_blas():
-            # Verify, and polish an answer that is near.
-            certificate = own = certify_qp(qp, point, request.tol)
-            is_near = own.excess * request.tol <= _FAR
-            if is_near and not own.ok:
-                certificate = polished_qp(qp, own, request.expired)
-            if certificate is not own:
-                answer = answer.but(method=f"{answer.method}, polished")
-            if certificate.ok:
-                return _with(answer, certificate)
-            # Before more is spent, rule out that there is no optimum to find.
-            if not sought_ray and (
-                answer.claims or not is_near or len(judged) == _TRIALS_BEFORE_RAY
-            ):
+            if not sought_ray and (is_suspect or len(failures) == _FAILURES_BEFORE_RAY):
                 sought_ray = True
-                ray = find_ray(qp, request, answer)
+                ray = find_ray(qp, request, judged.answer)
             else:
-                ray = own_conflict(qp, answer)
-            if ray:
-                return _with(answer, certify_ray(qp, ray, request.tol))
-        judged.append((answer, certificate))
-        best = _with(*min(judged, key=lambda pair: pair[1].excess))
+                ray = own_conflict(qp, judged.answer)
+        if ray:
+            return Judged(judged.answer, certify_ray(qp, ray, request.tol)).reported(ray.status)
+
+        best = min(failures, key=lambda failure: failure.certificate.excess)
         if request.callback:
-            request.callback(best)
+            request.callback(best.reported())
         if request.expired():
-            return best.but(stopped=Status.TIME_LIMIT)
+            return best.reported().but(stopped=Status.TIME_LIMIT)
+
     # If no answer came near, a library's unproved word that there is no optimum says the most.
-    if not any(certificate.excess * request.tol <= _FAR for _, certificate in judged):
-        for answer, certificate in judged:
-            if answer.claims:
-                return _with(answer, certificate).but(claims=answer.claims)
-    return best
+    claimed = [failure for failure in failures if failure.answer.claims]
+    if claimed and not best.is_near:
+        return claimed[0].reported(claimed[0].answer.claims)
+    return best.reported()
 
 
 def optimal_point(qp: QP) -> Point:
@@ -109,7 +124,9 @@ def _trials(qp: QP, request: Request) -> Iterator[Trial]:
     usual = _PIQP.tolerances(tol / 10) | {"eps_rel": tol / 100, "eps_duality_gap_abs": tol / 1000}
     careful = _PIQP.tolerances(tol / 1000) | {"iterative_refinement_always_enabled": True}
     yield Trial(_PIQP, usual | _iterations_left(structure, request), structure.sparse)
-    yield Trial(_PIQP, careful | _iterations_left(structure, request), structure.sparse, True)
+    yield Trial(
+        _PIQP, careful | _iterations_left(structure, request), structure.sparse, rescaled=True
+    )
     yield Trial(_CLARABEL, {}, has_optimum=True)
     if qp.is_lp:
         yield Trial(_HIGHS, {})
@@ -140,7 +157,10 @@ def _run(trial: Trial, qp: QP, request: Request) -> tuple[Answer, FullPoint]:
     own_request = Request(
         request.tol, deadline=request.deadline, options=trial.options, has_optimum=trial.has_optimum
     )
-    answer = trial.library.solve(given, own_request)
+    try:
+        answer = trial.library.solve(given, own_request)
+    except Exception as error:  # One library's failure must not cost the others' answers.
+        answer = Answer(solver_status=f"{type(error).__name__}: {error}")
     point = Point(answer.x, answer.y, answer.z, answer.z_box).with_zeros(given)
     if change:
         point = change.restored(point)
@@ -149,12 +169,13 @@ def _run(trial: Trial, qp: QP, request: Request) -> tuple[Answer, FullPoint]:
     return answer, point._replace(x=np.clip(point.x, qp.lb, qp.ub))
 
 
-def _with(answer: Answer, certificate: QPCertificate) -> Answer:
-    """The answer of `auto` claims what its certificate shows, whatever the library said."""
-    return answer.but(
-        certificate=certificate,
-        claims_success=certificate.ok,
-        claims=certificate.ray.status if certificate.ray else None,
-        stopped=None,
-        **certificate.point._asdict(),
-    )
+def _verified(answer: Answer, point: FullPoint, qp: QP, request: Request) -> Judged:
+    """Verify a library's point, and polish it if it is near but fails."""
+    with serial_blas():
+        own = Judged(answer, certify_qp(qp, point, request.tol))
+        if own.certificate.ok or not own.is_near:
+            return own
+        polished = polished_qp(qp, own.certificate, request.expired)
+    if polished is own.certificate:
+        return own
+    return Judged(answer.but(method=f"{answer.method}, polished"), polished)

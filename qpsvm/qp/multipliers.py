@@ -100,8 +100,9 @@ class _Search:
 
     def _point(self, values: Floats) -> FullPoint:
         y, z, upper, lower = np.split(values, self.ends)
+        _, _, has_upper, has_lower = np.split(self.unknown, self.ends)
         known = self.known
         # The two bounds of a fixed variable share one multiplier, so they are netted first.
-        z_box = np.where(self.unknown[self.ends[1] : self.ends[2]], np.maximum(upper - lower, 0), 0)
-        z_box -= np.where(self.unknown[self.ends[2] :], np.maximum(lower - upper, 0), 0)
+        z_box = upper - lower
+        z_box[np.where(z_box > 0, ~has_upper, ~has_lower)] = 0
         return FullPoint(known.x, known.y + y, known.z + np.maximum(z, 0), known.z_box + z_box)

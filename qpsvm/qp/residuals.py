@@ -1,8 +1,8 @@
 """How far a point is from the KKT conditions of a QP, and what each distance is compared with.
 
 A residual is compared with the smaller of two scales. The first is the usual one: 1 plus the
-largest term of its whole block. The second is the size of the terms in its own row or column, so
-that a constraint or a variable in small units cannot hide behind the others.
+largest right-hand side, or slope, of all. The second is the size of the terms in its own row or
+column, so that a constraint or a variable in small units cannot hide behind the others.
 """
 
 import numpy as np
@@ -70,6 +70,14 @@ class Residuals:
         The part of the gap that is due to each row of A, row of G and variable.
     primal, dual : float
         The two objectives of the minimisation.
+    given, point : FullPoint
+        The point as it came, and with its wrong signs set to zero.
+    A_miss, G_miss, gradient : arrays
+        Ax - b, Gx - h and Px + q + A'y + G'z + z_box.
+    A_terms, G_terms, gradient_terms : arrays
+        The same sums over absolute values, which set the size of their rounding errors.
+    A_scale, G_scale, gradient_scale : arrays
+        Those sums with a floor, so that they are never zero.
     """
 
     def __init__(self, qp: QP, given: FullPoint) -> None:
@@ -83,13 +91,13 @@ class Residuals:
     def _measure_objective(self) -> None:
         qp, x = self.qp, self.point.x
         self.Px = qp.P @ x
-        self.own_terms = self.units.abs_P @ abs(x) + abs(qp.q)
+        self.slope_terms = self.units.abs_P @ abs(x) + abs(qp.q)
         varying = float(x @ self.Px / 2 + qp.q @ x)
         self.primal = varying + qp.constant
-        # A constant can hide an error in two ways: by dwarfing the rest, or by cancelling it.
+        # A constant must not hide an error by dwarfing the rest, nor the rest by cancelling it.
         self.objective_size = min(abs(varying), abs(self.primal))
         self.objective_scale = max(self.objective_size, self.units.objective)
-        self.objective_terms = float(abs(x) @ self.own_terms)
+        self.objective_terms = float(abs(x) @ self.slope_terms)
 
     def _measure_rows(self) -> None:
         qp, units, x = self.qp, self.units, self.point.x
@@ -114,16 +122,16 @@ class Residuals:
             + np.sqrt(units.curvature / self.objective_scale)
             + abs(qp.q) / self.objective_scale
         )
-        self.reach = 1 / np.where(sensitivity > 0, sensitivity, 1.0)
-        self.outside = np.maximum(qp.lb - x, x - qp.ub)
-        self.bounds = _relative(self.outside, abs(x), abs(x) + self.reach, 1 + abs(x))
+        reach = 1 / np.where(sensitivity > 0, sensitivity, 1.0)
+        outside = np.maximum(qp.lb - x, x - qp.ub)
+        self.bounds = _relative(outside, abs(x), abs(x) + reach, 1 + abs(x))
 
         # Multipliers that cancel each other can be as large as they like, so they set no scale.
         self.gradient = (qp.A.T @ y + qp.G.T @ z + z_box) + (self.Px + qp.q)
-        self.gradient_terms = self.own_terms + abs_At @ abs(y) + abs_Gt @ z + abs(z_box)
+        self.gradient_terms = self.slope_terms + abs_At @ abs(y) + abs_Gt @ z + abs(z_box)
         # A slope matters if it changes the objective over the distance that the variable can go.
         with np.errstate(divide="ignore"):  # A fixed variable can go nowhere.
-            slope_scale = self.objective_scale / np.minimum(self.reach, qp.ub - qp.lb)
+            slope_scale = self.objective_scale / np.minimum(reach, qp.ub - qp.lb)
         own, block = self.gradient_terms + slope_scale, 1 + largest(self.Px, qp.q)
         self.gradient_scale = np.minimum(own, block)
         self.stationarity = _relative(abs(self.gradient), self.gradient_terms, own, block)

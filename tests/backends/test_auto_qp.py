@@ -103,6 +103,11 @@ def test_a_library_that_is_wrong_is_replaced(monkeypatch, word):
     assert case.error(solution.objective) < 1e-7
 
 
+def test_a_library_that_raises_is_replaced(monkeypatch):
+    monkeypatch.setattr(Piqp, "solve", lambda *_: 1 / 0)
+    assert qpsvm.solve(planted(1).qp).method.startswith("clarabel")
+
+
 def test_a_time_limit_ends_the_trials():
     assert attempt(planted(1, n=30).qp, time_limit=1e-9).status == "time_limit"
 

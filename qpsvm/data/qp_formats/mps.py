@@ -1,5 +1,6 @@
 """QPS and MPS files, which HiGHS parses. Whatever it would skip or misread is refused."""
 
+import io
 import re
 import tempfile
 import warnings
@@ -36,7 +37,7 @@ class _Parsed(NamedTuple):
 
 
 def parse(content: bytes) -> QP:
-    text = content.decode("utf-8-sig", errors="replace")
+    text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", errors="replace").read()
     if not re.search(r"^\s*ENDATA\s*$", text, re.MULTILINE | re.IGNORECASE):
         raise InputError("It has no line ENDATA, so it is cut short or is not a QPS or MPS file.")
     # HiGHS would minimise a file that says OBJSENSE MAXIMIZE on one line.
@@ -44,7 +45,7 @@ def parse(content: bytes) -> QP:
     text, true_names = _without_keywords_as_names(text)
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "problem.mps")  # HiGHS chooses its parser by the suffix.
-        file.write_text("\n".join(text.splitlines()) + "\n", "utf-8")
+        file.write_text(text + "\n", "utf-8")
         parsed = _parsed(file, free_format=True)
         if parsed.complaints and parsed.model.lp_.num_col_:
             # In free format, the numeric names of a fixed-format file can pass for values.
