@@ -43,7 +43,8 @@ the hardware, the versions and the data's credits. No backend has qpsvm's presol
 A cell such as "9/10 in 2.00 ms (1.5×), 1 false" says that the backend's own answer passed the
 verifier on 9 of 10 problems. Its mean time on those was 2 ms, which is 1.5 times that of the
 quickest backend on each. Once it claimed a success that the verifier rejects.
-[Experiments](../docs/experiments.md#time-to-accuracy) has the method.
+[Experiments](../docs/experiments.md#time-to-accuracy) has the method. The folder `benchmarks` has
+the timings that [Performance](../docs/performance.md) describes.
 """
 
 

@@ -18,6 +18,7 @@ from qpsvm.report.statistics import lead, verified_times
 from qpsvm.report.trends import trends
 
 _CLOSE = 1.1  # A smaller lead is within the noise of the timing.
+_LEAST_SHARED = 0.5  # of the problems that the quickest backend solves
 _MOST_NAMED = 4  # More backends than this are counted instead.
 
 
@@ -86,7 +87,11 @@ def _quickest(times: pd.DataFrame) -> str:
     times = times[np.isfinite(times).any(axis=1)]
     wins = times.idxmin(axis=1).value_counts()
     first = wins.index[0]
-    leads = pd.Series({name: lead(times, first, name) for name in times if name != first}).dropna()
+    # A backend that solves only a few easy problems is no rival.
+    solved = np.isfinite(times)
+    shared = solved[solved[first]].mean().drop(first)
+    rivals = shared.index[shared >= _LEAST_SHARED]
+    leads = pd.Series({name: lead(times, first, name) for name in rivals})
     if leads.empty:
         return ""
     second, ahead = leads.idxmin(), leads.min()
