@@ -83,7 +83,8 @@ class Form(ABC):
     def features(self) -> Matrix:
         """phi(x) of each variable's row. With a kernel, phi is a factor of K."""
         gram = self.dual.gram
-        return (gram.X if self.problem.linear else factor(gram))[self.dual.rows]
+        phi: Matrix = gram.X if self.problem.linear else factor(gram)
+        return phi[self.dual.rows]
 
     @cached_property
     def signed_features(self) -> Matrix:

@@ -69,8 +69,8 @@ def _minimise(form: Primal, bounds: Floats, options: dict[str, Any], request: Re
     if x.value is None:
         return answer.but(alpha=np.zeros(form.problem.n_rows))
     # The loss has no constraints, so the solver has no multipliers to give.
-    dual, w = form.dual.variables._replace(bounds=bounds), x.value[: form.width]
-    alpha, b, w = form.read(x.value, abs(beta_from_w(dual, form.features, w)))
+    found, dual = np.asarray(x.value), form.dual.variables._replace(bounds=bounds)
+    alpha, b, w = form.read(found, abs(beta_from_w(dual, form.features, found[: form.width])))
     return answer.but(alpha=alpha, b=b, w=w)
 
 

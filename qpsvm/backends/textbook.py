@@ -12,11 +12,12 @@ import numpy as np
 from qpsvm.backends.options import COUNT, POSITIVE, in_effect
 from qpsvm.backends.protocol import Answer, Capabilities, Request
 from qpsvm.base.arrays import Floats, Indices, dense
+from qpsvm.base.errors import InputError
 from qpsvm.certificate.status import Status
 from qpsvm.svm.classification import Problem
 
 _LEAST_STEP = 1e-12  # A relative change of alpha below this is rounding, and no progress.
-_MAX_STEPS = 1_000_000  # about half a minute on a few hundred rows
+_MAX_STEPS = 1_000_000  # Where it stalls, it would otherwise run for days.
 _OPTIONS = {"epsilon": POSITIVE, "max_iter": COUNT}
 
 
@@ -53,6 +54,8 @@ class PlattSMO:
     """
 
     def __init__(self, problem: Problem, epsilon: float = 1e-3) -> None:
+        if not isinstance(problem, Problem):
+            raise InputError(f"Platt's SMO solves a qpsvm.Problem, not a {type(problem).__name__}.")
         self.K = _kernel_matrix(problem)
         self.y, self.C, self.epsilon = problem.y, problem.bounds, epsilon
         self.alpha, self.b = np.zeros(problem.n_rows), 0.0
@@ -60,12 +63,13 @@ class PlattSMO:
         self.random = np.random.default_rng(0)
 
     def steps(self) -> Iterator[Step]:
-        """The outer loop: pass over all rows, then over the free ones until they are settled."""
+        """The outer loop: pass over all rows, then over the free ones until none changes."""
         examine_all = True
         while True:
             changed = False
-            for j in np.flatnonzero(self.C) if examine_all else self.free_rows():
-                if self.violates_kkt(j) and (step := self.examine(int(j))):
+            rows = np.flatnonzero(self.C) if examine_all else self.free_rows()
+            for j in rows.tolist():
+                if self.violates_kkt(j) and (step := self.examine(j)):
                     changed = True
                     yield step
             if examine_all and not changed:
@@ -85,7 +89,7 @@ class PlattSMO:
     def examine(self, j: int) -> Step | None:
         """Take a step with the first partner of row j that makes progress."""
         for i in self.partners(j):
-            if step := self.take_step(int(i), j):
+            if step := self.take_step(i, j):
                 return step
         return None
 
@@ -93,9 +97,9 @@ class PlattSMO:
         """First the free row whose error differs most, then the free rows, then all rows."""
         free = self.free_rows()
         if len(free) > 1:
-            yield free[np.argmax(abs(self.E[free] - self.E[j]))]
+            yield int(free[np.argmax(abs(self.E[free] - self.E[j]))])
         for rows in free, np.flatnonzero(self.C):
-            yield from np.roll(rows, self.random.integers(len(self.y)))
+            yield from np.roll(rows, self.random.integers(len(self.y))).tolist()
 
     def take_step(self, i: int, j: int) -> Step | None:
         """Maximise the dual over alpha_i and alpha_j, keeping y.alpha = 0."""

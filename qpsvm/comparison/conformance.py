@@ -26,10 +26,10 @@ _ROWS, _VARIABLES = 40, 8
 _ACCURACY = 1e-3
 _PATIENCE_SECONDS = 10  # for a problem that has no optimum
 _PARAMETERS = {"C": 2.0, "nu": 0.5, "epsilon": 0.2}
-_KERNELS = {
-    "RBF": RBF(0.5),
+_KERNELS: dict[str, Kernel] = {
     "linear": Linear(),
     "polynomial": Polynomial(2, 0.5, 1),
+    "RBF": RBF(0.5),
     "precomputed": Precomputed(),
 }
 
@@ -47,7 +47,7 @@ def _svm(kind: str, kernel: Kernel, apart: float = 0.6, sparse: bool = False, **
         X = (X @ X.T + 1) ** 2 / 9
     if sparse:
         X = sp.csr_array(X * (abs(X) > 0.5))
-    model = PROBLEM_TYPES[kind]
+    model: Any = PROBLEM_TYPES[kind]
     arguments = {name: _PARAMETERS[name] for name in model.parameter_names} | more
     return model(*([X] if kind == "one-class" else [X, y]), kernel=kernel, **arguments)
 
@@ -57,7 +57,8 @@ def _qp(*parts: str, sparse: bool = False, **replaced: Any) -> QP:
     random, n = np.random.default_rng(0), _VARIABLES
     root, G, A = (random.normal(size=(rows, n)) for rows in (2 * n, 5, 2))
     store = sp.csc_array if sparse else np.asarray
-    arrays = {"P": store(root.T @ root / n), "q": 3 * random.normal(size=n), "constant": 1.0}
+    P, q = store(root.T @ root / n), 3 * random.normal(size=n)
+    arrays: dict[str, Any] = {"P": P, "q": q, "constant": 1.0}
     if "G" in parts:
         arrays |= {"G": store(G), "h": np.full(len(G), 0.5)}
     if "A" in parts:
@@ -126,10 +127,9 @@ def _uses_its_start(problem: Any, backend: Backend) -> None:
         _require(warm.iterations < cold.iterations, "A start at the optimum saved no step.")
 
 
-def _svm_checks(kind: str, kernels: list[Kernel]) -> Iterator[tuple[str, Any, Any]]:
-    for name, kernel in sorted(_KERNELS.items(), key=lambda item: item[0].lower()):
+def _svm_checks(kind: str, simplest: Kernel) -> Iterator[tuple[str, Any, Any]]:
+    for name, kernel in _KERNELS.items():
         yield f"{name} kernel", _solves, _svm(kind, kernel)
-    simplest = Linear() if Linear() in kernels else kernels[0]
     yield "sample weights", _solves, _svm(kind, simplest, sample_weight=np.arange(_ROWS) % 4 / 2)
     yield "without presolve", partial(_solves, presolve=False), _svm(kind, simplest)
     yield "sparse linear", _solves, _svm(kind, Linear(), sparse=True)
@@ -159,7 +159,9 @@ def _checks_for(backend: Backend, kind: str) -> dict[str, Check]:
         cases, ordinary = list(_qp_checks()), _qp("A", "G", "bounds")
     else:
         _require(kernels, f"It declares no kernel that qpsvm has: {declared.kernels!r}.")
-        cases, ordinary = list(_svm_checks(kind, kernels)), _svm(kind, kernels[0])
+        # The RBF problem takes every solver enough steps for a start or a deadline to show.
+        ordinary = _svm(kind, _KERNELS["RBF"] if "rbf" in declared.kernels else kernels[0])
+        cases = list(_svm_checks(kind, kernels[0]))
     cases.append(("same answer twice", _repeats_itself, ordinary))
     cases.append(("unknown option", _refuses_unknown_options, ordinary))
     if declared.stoppable:

@@ -19,17 +19,11 @@ from qpsvm.certificate.status import Status
 from qpsvm.machine.threads import serial_blas
 from qpsvm.qp.problem import QP
 from qpsvm.solving.solution import Progress, Solution, Timings
+from qpsvm.solving.statuses import status_of, with_plain_fields
 from qpsvm.solving.steps import Steps
 from qpsvm.solving.svm_steps import SVMSteps
 from qpsvm.svm.problem import SVMProblem
 from qpsvm.svm.verification import no_worse
-
-_WHY_NOT_OPTIMAL = {
-    Status.TIME_LIMIT: "The time limit was reached. Allow more time, or go on from this answer "
-    "with `start`.",
-    Status.ITERATION_LIMIT: "The solver reached its iteration limit.",
-    Status.INACCURATE: "The solver stopped short of the optimum.",
-}
 
 
 def solve(
@@ -213,7 +207,7 @@ class Run:
             kind = type(answer).__name__
             return self._no_answer(f"no answer: solve must return a qpsvm.Answer, not {kind}")
         try:
-            answer = _with_plain_fields(answer)
+            answer = with_plain_fields(answer)
         except (ArithmeticError, TypeError, ValueError) as error:
             return self._no_answer(f"unusable answer: {error}")
         built = min(answer.build_seconds, self.seconds["solve"])
@@ -294,7 +288,7 @@ class Run:
     def _solution(
         self, answer: Answer, certificate: Any, before_polish: Solution | None = None
     ) -> Solution:
-        status, message = self._status(answer, certificate)
+        status, message = status_of(answer, certificate, self.steps, self.request)
         return Solution(
             problem=self.problem,
             certificate=certificate,
@@ -311,43 +305,3 @@ class Run:
             ran=self.ran,
             error=self.error,
         )
-
-    def _status(self, answer: Answer, certificate: Any) -> tuple[Status, str]:
-        """Return the status that the certificate earns, and the reason if it is not optimal."""
-        if proved := self.steps.proved_status(certificate):
-            return proved, str(certificate)
-        if answer.claims:
-            return Status.FAILED, (
-                f"The solver says that the problem is {answer.claims} ({answer.solver_status}), "
-                "but no proof of that holds. Try another backend."
-            )
-        if answer.stopped is Status.FAILED:
-            return Status.FAILED, f"The solver reported: {answer.solver_status}"
-        if certificate.ok:
-            return Status.OPTIMAL, self.steps.advice(certificate, self.request)
-        status = answer.stopped or Status.INACCURATE
-        failed = ", ".join(condition.name for condition in certificate.failures)
-        message = f"{_WHY_NOT_OPTIMAL[status]} The gap is {certificate.gap:.1e}; failed: {failed}."
-        if status is Status.INACCURATE:
-            message = f"{message} {self.steps.advice(certificate, self.request)}".strip()
-        return status, message
-
-
-def _with_plain_fields(answer: Answer) -> Answer:
-    """Return the answer with its account of the run in the documented types."""
-    stopped, claims = answer.stopped, answer.claims
-    if stopped not in (None, Status.TIME_LIMIT, Status.ITERATION_LIMIT, Status.FAILED):
-        raise ValueError(f"stopped is time_limit, iteration_limit or failed, not {stopped!r}")
-    if claims not in (None, Status.INFEASIBLE, Status.UNBOUNDED):
-        raise ValueError(f"claims is infeasible or unbounded, not {claims!r}")
-    build_seconds = float(answer.build_seconds or 0)
-    return answer.but(
-        solver_status=str(answer.solver_status),
-        claims_success=bool(answer.claims_success) and not (stopped or claims),
-        stopped=stopped and Status(stopped),
-        claims=claims and Status(claims),
-        iterations=None if answer.iterations is None else int(answer.iterations),
-        method=str(answer.method),
-        build_seconds=build_seconds if build_seconds > 0 else 0.0,
-        options=dict(answer.options or {}),
-    )

@@ -18,8 +18,8 @@ from qpsvm.svm.rows import BLUE, INK, ORANGE, marker_area, new_axes
 _GRID_POINTS = 300
 _PADDING = 0.12  # of the rows' span, on each side
 _CROWD = 200  # Above this many rings, heavy lines would hide the rows.
-_SOLID = {"color": INK, "linewidth": 1.6}
-_DASHED = {"color": INK, "linewidth": 0.9, "linestyle": "--"}
+_SOLID: dict[str, Any] = {"color": INK, "linewidth": 1.6}
+_DASHED: dict[str, Any] = {"color": INK, "linewidth": 0.9, "linestyle": "--"}
 
 
 def plot(solution: Any, ax: Any = None, *, problem: SVMProblem | None = None) -> Any:

@@ -21,9 +21,6 @@ from qpsvm.svm.separability import QUICK_RANK, overlap_weights
 from qpsvm.svm.verification import certify, polished
 from qpsvm.svm.witness import Witness, verify_witness
 
-# A hard margin has no C to go by, so it is rescaled only if K is this many factors of two from 1.
-_EXTREME_DOUBLINGS = 24
-
 
 class Unchanged:
     """Takes the place of `Presolve` for a backend that does its own."""
@@ -43,21 +40,6 @@ class Unchanged:
         return w
 
 
-def _rescaling_helps(problem: SVMProblem) -> bool:
-    """Bringing K to 1 multiplies C by as much. That helps only if C then comes near 1 as well.
-
-    Otherwise it trades large features for a large C and a large objective, on which a general
-    solver does worse than on the problem as it was stated.
-    """
-    typical = float(problem.gram.diagonal[problem.bounds > 0].mean())
-    if not typical or "C" not in problem.parameters:
-        return False
-    doublings = abs(math.log2(typical))
-    if problem.hard_margin:
-        return doublings > _EXTREME_DOUBLINGS
-    return abs(math.log2(typical) + math.log2(problem.bounds.max())) <= doublings / 2
-
-
 class SVMSteps:
     """See `Steps`."""
 
@@ -66,13 +48,12 @@ class SVMSteps:
         self.change: Presolve | Unchanged
         if capabilities.presolves:
             self.change = Unchanged(problem)
-        else:  # Without presolve, nothing is changed but that rows of weight zero are dropped.
+        else:
             merging = presolve and capabilities.merge_duplicates
-            self.change = Presolve(
-                problem, merging, presolve and _rescaling_helps(problem), presolve
-            )
+            self.change = Presolve(problem, merging, as_stated=not presolve)
         self.given = self.change.problem
         self.witness: Witness | None = None
+        self._on_nu = ""
 
     def start(self, start: Any) -> Floats:
         problem = self.problem
@@ -97,8 +78,8 @@ class SVMSteps:
         alpha = as_vector(answer.alpha, "alpha", given.n_rows)
         if w is not None:
             w = as_vector(w, "w", given.n_features, "features") if given.linear else None
-        if b is not None:
-            b = float(as_vector(np.ravel(b), "b", 1, "intercept")[0])
+        if b is not None and not (type(b) is float and math.isfinite(b)):
+            b = float(as_vector(b, "b", 1, "intercept", flatten=True)[0])
         return answer.but(alpha=alpha, b=b, w=w)
 
     def empty_answer(self) -> Answer:
@@ -111,19 +92,34 @@ class SVMSteps:
     def polish(
         self, answer: Answer, certificate: SVMCertificate, request: Request
     ) -> SVMCertificate:
+        problem, conditions = self.problem, certificate.conditions
         if self.witness:
             return certificate
-        if certificate.ok or all(c.residual <= NEAR for c in certificate.conditions.values()):
-            return polished(self.problem, certificate, request.expired)
+        if certificate.ok:
+            return polished(problem, certificate, request.expired)
+        if zero := self._zero_if_optimal(certificate):
+            return zero
+        if all(condition.residual <= NEAR for condition in conditions.values()):
+            return polished(problem, certificate, request.expired)
         # A large C magnifies the primal value of an alpha that is nearly right. So an answer that
         # ran to its end is near also if its dual value, or alpha itself, proves to be near.
-        feasible = all(certificate.conditions[name].residual <= NEAR for name in ("box", "balance"))
-        if answer.stopped or not feasible or not certificate.alpha.any():
+        is_feasible = max(conditions["box"].residual, conditions["balance"].residual) <= NEAR
+        if answer.stopped or not is_feasible or not certificate.alpha.any():
             return certificate
-        better = polished(self.problem, certificate, request.expired)
+        better = polished(problem, certificate, request.expired)
         near_value = abs(better.dual - certificate.dual) <= NEAR * abs(better.dual)
         near_alpha = abs(better.alpha - certificate.alpha).max() <= NEAR * abs(better.alpha).max()
         return better if near_value or near_alpha else certificate
+
+    def _zero_if_optimal(self, certificate: SVMCertificate) -> SVMCertificate | None:
+        """If a tube holds every row, then alpha = 0, and no relative residual shows nearness."""
+        problem = self.problem
+        if problem.terms.task != "regression":
+            return None
+        if abs(certificate.alpha).max() > NEAR * problem.bounds.max():
+            return None
+        zero = certify(problem, np.zeros(problem.n_rows), None, None, certificate.tol)
+        return zero if zero.ok else None
 
     def disprove(
         self, answer: Answer, certificate: SVMCertificate, request: Request
@@ -154,8 +150,10 @@ class SVMSteps:
         return Status.INFEASIBLE if certificate.witness else None
 
     def advice(self, certificate: SVMCertificate, request: Request) -> str:
-        if certificate.ok:
-            return advice_on_nu(self.problem, request.deadline) if certificate.degenerate else ""
-        if certificate.extended_precision:
+        if certificate.degenerate and certificate.ok:
+            # It takes several solves, and a polished answer asks a second time.
+            self._on_nu = self._on_nu or advice_on_nu(self.problem, request.deadline)
+            return self._on_nu
+        if certificate.extended_precision and not certificate.ok:
             return "The problem is at the limit of float64: scale the features or lower C."
         return ""

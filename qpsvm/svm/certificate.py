@@ -20,12 +20,21 @@ from qpsvm.svm.terms import Terms
 from qpsvm.svm.witness import Witness
 
 _ON_PLANE = 0.01  # times sqrt(tol), in units of the margin
+_OFF_MARGIN = 0.01  # in margins; a solver at its default tolerance comes nearer than this
 _AT_BOUND = 1e-8  # Platt's SMO counts an alpha this near to 0 or C as being there.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SVMCertificate(Certificate):
-    """The optimum lies between `dual` and `primal`; `ok` says that the answer attains it."""
+    """The optimum lies between `dual` and `primal`; `ok` says that the answer attains it.
+
+    Examples
+    --------
+    >>> import qpsvm
+    >>> problem = qpsvm.Problem([[3, 3], [4, 3], [1, 1]], [1, 1, -1])
+    >>> qpsvm.verify(problem, [0.25, 0, 0.25]).to_frame()["margin"].round(6).tolist()
+    [1.0, 1.5, 1.0]
+    """
 
     allowance: float  # added to tol where float64 cannot hold a better answer
     extended_precision: bool
@@ -129,9 +138,11 @@ class SVMCertificate(Certificate):
             is_within = at_zero | at_bound
         else:  # A row at its bound that lies on the tube or the boundary is no outlier.
             is_within = (at_zero | at_bound) & (self.margins < 1 - _ON_PLANE * near)
+        # In a wrong answer, a free alpha does not mean that its row is on the margin.
+        is_off = abs(self.margins - 1) > max(near, _OFF_MARGIN)
         return tests | {
-            beyond: at_zero & (self.margins > 1 - near),
-            within: is_within,
+            beyond: (at_zero | is_off) & (self.margins > 1 - near),
+            within: is_within | is_off,
             on: np.ones(len(at_zero), bool),
         }
 

@@ -13,7 +13,7 @@ from qpsvm.svm.problem import SVMProblem
 _NEARLY_OPTIMAL = 0.01  # A solver's default tolerance leaves residuals below this.
 _CLEARLY_BETTER = 20  # Undoing a slip must shrink the largest residual by this factor.
 _NEGLIGIBLE_SHARE = 1e-3  # of the largest alpha; a smaller one says nothing by its sign
-_SAME_SCALE = 1e-4  # Two values of C, or two sums, that are this near are the same.
+_SAME_SCALE = 1e-4  # Two values of a parameter that are this near are the same.
 _LOOSEST_KKT_TEST = 0.1  # in margins; no textbook stops further off
 _FEASIBLE = 1e-6  # An SMO keeps its constraints to rounding, and a file to about six digits.
 
@@ -72,7 +72,8 @@ def find_slips(
             "limits L and H, and at whether the new alpha is stored.",
         )
     candidate, hints = _Candidate(check, problem, certificate.alpha, b, certificate), []
-    for find in [_wrong_b] if alpha_is_ours else [_signed_alpha, _scaled_alpha, _other_C, _wrong_b]:
+    slips_of_alpha = [] if alpha_is_ours else [_signed_alpha, _scaled_alpha, _other_parameter]
+    for find in *slips_of_alpha, _wrong_b:
         if not candidate.certificate.ok and (slip := find(candidate)):
             hint, candidate = slip
             hints.append(hint)
@@ -117,25 +118,49 @@ def _scaled_alpha(given: _Candidate) -> _Slip:
     ), scaled
 
 
-def _other_C(given: _Candidate) -> _Slip:
-    problem, used = given.problem, given.problem.bounds > 0
-    stated = problem.parameters.get("C")
-    C = float((abs(given.alpha[used]) / problem.sample_weight[used]).max())
-    if stated is None or math.isclose(C, stated, rel_tol=_SAME_SCALE):
+def _other_parameter(given: _Candidate) -> _Slip:
+    problem, before = given.problem, given.with_best_b()
+    if before.certificate.ok:
         return None
-    try:
-        other = given.but(problem=problem.with_C(C))
-    except InputError:  # No problem can have such a C.
-        return None
-    before, after = given.with_best_b(), other.with_best_b()
-    # If no row has slack, any larger C has the same answer.
-    separated = after.certificate.margins[used].min() > 1 - _NEARLY_OPTIMAL
-    if before.certificate.ok or not after.mends(before) or (separated and stated > C):
-        return None
-    return (
-        f"This looks like the answer for another C: {C:.6g}{' or more' if separated else ''}, not "
-        f"{stated:g}. Verify with the C that was used to solve."
-    ), other
+    for name, stated in problem.parameters.items():
+        value = _IMPLIED[name](problem, given.certificate)
+        if math.isclose(value, stated, rel_tol=_SAME_SCALE):
+            continue
+        try:
+            other = given.but(problem=problem.with_parameters(**{name: value}))
+        except InputError:  # No problem can have such a value.
+            continue
+        after = other.with_best_b()
+        # If no row has slack, any larger C has the same answer.
+        least_margin = after.certificate.margins[problem.bounds > 0].min()
+        or_more = name == "C" and least_margin > 1 - _NEARLY_OPTIMAL
+        if after.mends(before) and not (or_more and stated > value):
+            found = f"{value:.6g} or more" if or_more else f"{value:.6g}"
+            return (
+                f"This looks like the answer for another {name}: {found}, not {stated:g}. Verify "
+                f"with the {name} that was used to solve."
+            ), other
+    return None
+
+
+def _implied_C(problem: SVMProblem, certificate: SVMCertificate) -> float:
+    used = problem.bounds > 0
+    return float((abs(certificate.alpha[used]) / problem.sample_weight[used]).max())
+
+
+def _implied_nu(problem: SVMProblem, certificate: SVMCertificate) -> float:
+    return float(abs(certificate.alpha).sum() / problem.bounds.sum())
+
+
+def _implied_epsilon(problem: SVMProblem, certificate: SVMCertificate) -> float:
+    """The support vectors nearest to f lie on the two edges of the tube."""
+    errors, alpha = problem.y - certificate.values, certificate.alpha
+    least = _NEGLIGIBLE_SHARE * abs(alpha).max()
+    upper, lower = errors[alpha > least], errors[alpha < -least]
+    return float(upper.min(initial=math.inf) - lower.max(initial=-math.inf)) / 2
+
+
+_IMPLIED = {"C": _implied_C, "nu": _implied_nu, "epsilon": _implied_epsilon}
 
 
 def _wrong_b(given: _Candidate) -> _Slip:

@@ -1,6 +1,7 @@
 """Read the findings on a dual as a certificate in a model's own terms."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -22,12 +23,11 @@ def conditions_of(
 ) -> dict[str, Condition]:
     box, balance, stationarity, margin, bound = terms.formulas
     last = ("primal feasibility", "m >= 1") if hard_margin else ("bound slackness", bound)
-    rows = (
-        (None,) * 3
-        if by_row is None
-        else (by_row[k] for k in (OUTSIDE_BOX, MARGIN_TERMS, BOUND_TERMS))
-    )
-    (outside_box, margin_terms, bound_terms), limit = rows, tol + figures.allowance
+    outside_box = margin_terms = bound_terms = None
+    if by_row is not None:
+        outside_box, margin_terms = by_row[OUTSIDE_BOX], by_row[MARGIN_TERMS]
+        bound_terms = by_row[BOUND_TERMS]
+    limit = tol + figures.allowance
     conditions = [
         Condition("box", box, figures.box, tol, outside_box),
         Condition("balance", balance, figures.balance, tol),
@@ -71,12 +71,8 @@ def read_findings(
     convexity: Convexity,
 ) -> SVMCertificate:
     """The offsets are those that the model has taken out of its dual's targets and w."""
-    figures, levels, tol, per_row = (
-        findings.figures,
-        findings.levels,
-        findings.tol,
-        len(findings.beta) // len(y),
-    )
+    figures, levels, tol = findings.figures, findings.levels, findings.tol
+    per_row = len(findings.beta) // len(y)  # Regression has two variables for each row.
     leads, by_row, bounds = findings.leads, findings.by_variable, variables.bounds[::per_row]
     if per_row == 2:
         leads, by_row = np.minimum(leads[::2], leads[1::2]), by_row[:, ::2] + by_row[:, 1::2]
@@ -92,11 +88,11 @@ def read_findings(
     values = findings.scores[::per_row] + centred_b
     if w_offset is not None:
         values = leads  # The offset's part of f is in the target, and a one-class lead is f.
-    found = {}
+    found: dict[str, Any] = {}
     if terms.half_distance:
         found[terms.half_distance] = float(levels[0] - levels[1]) / 2
-    arrays = terms.alpha_of(findings.beta, y), leads / unit + 1, values, w
-    for array in arrays:
+    alpha, margins = terms.alpha_of(findings.beta, y), leads / unit + 1
+    for array in alpha, margins, values, w:
         if array is not None:
             array.setflags(write=False)
     return SVMCertificate(
@@ -108,12 +104,12 @@ def read_findings(
         notes=notes_of(figures, convexity),
         allowance=figures.allowance,
         extended_precision=findings.extended,
-        alpha=arrays[0],
+        alpha=alpha,
         w=w,
         b=centred_b if w is None else centred_b - float(origin @ w),
         centred_b=centred_b,
         w_norm=figures.w_norm if w is None or w_offset is None else math.sqrt(w @ w),
-        margins=arrays[1],
+        margins=margins,
         values=values,
         unit=unit,
         y=y,

@@ -41,6 +41,8 @@ def beta_from_w(dual: Variables, features: Matrix, w: Floats) -> Floats:
 
     best, least_gap = np.zeros(len(bounds)), math.inf
     counts = np.searchsorted(abs(surplus[nearest]), unit * _MARGIN_WIDTHS, side="right")
+    if dual.homogeneous:  # The optimum may be w = 0, where every row is on its margin.
+        counts = np.append(counts, len(nearest))
     for count in np.unique(counts):
         on_margin, a = nearest[:count], np.where(surplus < 0, bounds, 0)
         a[on_margin] = 0

@@ -56,21 +56,22 @@ def plot_rows(certificate: SVMCertificate, ax: Any = None) -> Any:
     up, across = up[used] if is_hard else up[used] / certificate.bounds[used], across[used]
 
     violates = certificate.violations[used] > np.sqrt(certificate.tol)
-    styles = (~violates, "on it", BLUE, "o"), (violates, "off it", ORANGE, "x")
+    styles = (~violates, "meet them", BLUE, "o"), (violates, "break them", ORANGE, "x")
     for rows, label, colour, marker in styles:
         if rows.any():
-            style = {"marker": marker, "label": f"rows {label} ({rows.sum()})", "zorder": 3}
+            style = {"marker": marker, "label": f"rows that {label} ({rows.sum()})", "zorder": 3}
             ax.scatter(across[rows], up[rows], marker_area(len(used)), colour, **style)
-    for row in certificate.worst_rows:
+    for rank, row in enumerate(certificate.worst_rows):
         if violates[at := np.searchsorted(used, row)]:
-            ax.annotate(str(row), (across[at], up[at]), (4, 4), textcoords="offset points")
+            offset = 0, 6 + 10 * rank  # The worst rows often lie side by side.
+            ax.annotate(str(row), (across[at], up[at]), offset, textcoords="offset points")
 
     left, right = min(across.min(), threshold), max(across.max(), threshold)
     if is_hard:  # No bound stops alpha, so no row may be left of the margin.
         corners = [threshold, threshold, right], [1.05 * up.max(), 0, 0]
     else:
         corners = [left, threshold, threshold, right], [1, 1, 0, 0]
-    ax.plot(*corners, color=INK, linewidth=1, label="where KKT holds")
+    ax.plot(*corners, color=INK, linewidth=1, label="where they hold")
     verdict = "optimal" if certificate.ok else "not optimal"
     ax.set(xlabel=across_label, ylabel="α" if is_hard else "α as a share of its bound")
     ax.set_title(f"KKT conditions by row: {verdict}, gap {certificate.gap:.1e}")

@@ -42,6 +42,10 @@ def test_conformance(name):
     qpsvm.check_backend(installed(name))
 
 
+def test_auto_conforms_on_qps():
+    qpsvm.check_backend(get_backend("auto", "qp"))
+
+
 @pytest.mark.parametrize("name", TEXTBOOK)
 def test_textbook_answers_come_from_the_backend_itself(backend, name):
     expect = CASES[name]["expect"]

@@ -57,6 +57,12 @@ def test_a_polished_answer_says_how_far_the_backend_itself_came():
     assert solution.unpolished.timings.polish == 0 < solution.timings.polish
 
 
+@pytest.mark.parametrize("backend", ["piqp-dual", "piqp-primal", "cvxpy-hinge"])
+def test_an_answer_near_an_optimum_of_zero_is_polished(backend):
+    wide_tube = qpsvm.RegressionProblem(*clouds(40, 3), epsilon=10)
+    assert not qpsvm.solve(wide_tube, backend).alpha.any()
+
+
 def test_without_presolve_the_backend_sees_the_problem_as_it_was_stated():
     X, y = qpsvm.load_spambase(n=80)
     weights = np.arange(80) % 3

@@ -90,7 +90,7 @@ def test_the_free_rows_of_a_regression_lie_on_the_drawn_tube(model):
 def test_a_certificate_shows_the_rows_that_break_the_kkt_conditions():
     problem = qpsvm.Problem(*clouds(50, 7))
     best = qpsvm.solve(problem)
-    assert list(marked(qpsvm.plot(best.certificate))) == ["rows on it (50)"]
+    assert list(marked(qpsvm.plot(best.certificate))) == ["rows that meet them (50)"]
     wrong = qpsvm.verify(problem, best.alpha / 2)
     ax = qpsvm.plot(wrong)
     assert [int(text.get_text()) for text in ax.texts] == list(wrong.worst_rows)

@@ -81,3 +81,18 @@ def test_libsvms_scaling_of_a_nu_classifier_is_named():
     first, last = qpsvm.verify(problem, best.alpha / rho, best.b / rho).hints
     assert float(first.split("b by ")[1].rstrip(".")) == pytest.approx(rho)
     assert last.endswith("is optimal.")
+
+
+@pytest.mark.parametrize(
+    ("model", "name", "value"),
+    [
+        (qpsvm.RegressionProblem, "epsilon", 0.4),
+        (qpsvm.RegressionProblem, "C", 3),
+        (qpsvm.NuRegressionProblem, "nu", 0.3),
+        (qpsvm.NuProblem, "nu", 0.7),
+    ],
+)
+def test_the_answer_for_another_parameter_is_named(model, name, value):
+    problem = model(*clouds(60, 3), kernel=qpsvm.RBF(0.5))
+    other = qpsvm.solve(problem.with_parameters(**{name: value}), tol=1e-11)
+    assert f"another {name}: {value}," in qpsvm.verify(problem, other.alpha, other.b).hints[0]

@@ -63,7 +63,8 @@ class Daqp(Library):
         sense[len(upper) - qp.n_equalities :] = _EQUALITY
         rows = np.ascontiguousarray(np.vstack([dense(qp.G), dense(qp.A)]))
         # Its binding takes only arrays that are writable and in C order.
-        return np.require(dense(qp.P), requirements="CW"), qp.q.copy(), rows, upper, lower, sense
+        P = np.require(dense(qp.P), requirements=["C", "W"])
+        return P, qp.q.copy(), rows, upper, lower, sense
 
     def run(self, qp: QP, built: Any, options: dict[str, Any], request: Request) -> Answer:
         import daqp

@@ -78,7 +78,7 @@ class ThroughQpsolvers(Library):
         if found.x is None:
             return answer_of(Ending.FAILED, "not found")
         # qpsolvers gives an empty array for multipliers that it does not have.
-        multipliers = {"y": found.y, "z": found.z, "z_box": found.z_box}
+        multipliers: dict[str, Any] = {"y": found.y, "z": found.z, "z_box": found.z_box}
         point = {name: v for name, v in multipliers.items() if v is not None and len(v)}
         ending, word = (Ending.SOLVED, "found") if found.found else (Ending.STALLED, "not found")
         return answer_of(ending, word, x=found.x, **point)
