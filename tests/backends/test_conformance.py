@@ -32,7 +32,12 @@ def installed(name):
     return backend
 
 
-@pytest.fixture(params=qpsvm.backend_names("c-svc"))
+# The libraries share the two forms, so the primal is tried with only three of them.
+ON_PRIMAL = "piqp-primal", "cvxopt-primal", "cvxpy-primal"
+NAMES = [name for name in qpsvm.backend_names("c-svc") if not name.endswith("-primal")]
+
+
+@pytest.fixture(params=[*NAMES, *ON_PRIMAL])
 def backend(request):
     return installed(request.param)
 
@@ -84,8 +89,8 @@ class Spoilt:
     name = "spoilt"
 
     def __init__(self, spoil_answer=lambda a: a, spoil_request=lambda r: r, kind="c-svc"):
-        self.inner = get_backend("slsqp", kind)
-        self.capabilities = replace(self.inner.capabilities, kinds=(kind,))
+        self.inner, kernels = get_backend("slsqp", kind), ("linear", "poly", "rbf")
+        self.capabilities = replace(self.inner.capabilities, kinds=(kind,), kernels=kernels)
         self.spoil_answer, self.spoil_request = spoil_answer, spoil_request
 
     def solve(self, problem, request):
