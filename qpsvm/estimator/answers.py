@@ -1,15 +1,18 @@
 """Read answers out of a batch, in scikit-learn's scaling. A batch may hold those of many fits."""
 
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
+import scipy.sparse as sp
 
 from qpsvm.base.arrays import Floats, Indices, Mask, Matrix
 from qpsvm.certificate import Certificate
 from qpsvm.certificate.status import Status
 from qpsvm.estimator.training import ranges
 from qpsvm.solving.batch import Batch
-from qpsvm.svm.decision import stacked_w
+
+Item = TypeVar("Item")
 
 # At the optimum, a one-class model's free support vectors have f = 0, and rounding would decide
 # whether they are outliers. Raising b by this share of itself keeps them inside, however the rows
@@ -30,9 +33,9 @@ def scales(batch: Batch, tasks: Indices | slice) -> Floats:
     return factors / np.where(rho > 0, rho, 1)
 
 
-def are_certified(batch: Batch, tol: float) -> Mask:
+def are_certified(batch: Batch) -> Mask:
     """Return for each task whether both tolerances hold, and its model is of any use."""
-    return batch.ok & (batch.violations <= tol) & ~batch.degenerate
+    return batch.ok & (batch.violations <= batch.max_violation) & ~batch.degenerate
 
 
 @dataclass(eq=False)
@@ -43,6 +46,10 @@ class Answers:
     tasks: Indices
     # For nu-SVC, the constant that replaces each problem's f, or 0 to keep it.
     constants: Floats | float = 0.0
+
+    def __post_init__(self) -> None:
+        # The problems whose answers miss a tolerance, or have w = 0.
+        self.uncertified = (~are_certified(self.batch)[self.tasks]).nonzero()[0].tolist()
 
     def _scales(self) -> Floats:
         return np.where(self.constants, 0, scales(self.batch, self.tasks))
@@ -61,16 +68,20 @@ class Answers:
         coefficients = coefficients * np.repeat(scale, np.diff(starts)[self.tasks])
         return coefficients, intercepts * scale + self.constants
 
-    def w(self, X: Matrix) -> Matrix:
-        pairs = zip(self.tasks, self._scales(), strict=True)
-        return stacked_w((scale * self.batch.w(task) for task, scale in pairs), X)
+    def w(self) -> Matrix:
+        w = self.batch.stacked_w(self.tasks) * self._scales()[:, None]
+        return w.tocsr() if sp.issparse(w) else w
 
     def statuses(self) -> list[Status]:
-        return list(map(self.batch.status, self.tasks.tolist()))
+        return self._own(self.batch.statuses())
 
     def certificates(self) -> list[Certificate]:
         return list(map(self.batch.certificate, self.tasks.tolist()))
 
     def summaries(self) -> list[Certificate]:
-        of_all_tasks = self.batch.summaries()
+        return self._own(self.batch.summaries())
+
+    def _own(self, of_all_tasks: list[Item]) -> list[Item]:
+        if len(of_all_tasks) == len(self.tasks):
+            return of_all_tasks
         return [of_all_tasks[task] for task in self.tasks]

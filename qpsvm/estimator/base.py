@@ -21,7 +21,7 @@ from qpsvm.base.lazy import cached_property
 from qpsvm.certificate import Certificate
 from qpsvm.certificate.status import Status
 from qpsvm.estimator import pickling
-from qpsvm.estimator.answers import Answers, are_certified
+from qpsvm.estimator.answers import Answers
 from qpsvm.estimator.inputs import as_sample_weight, gram_of
 from qpsvm.estimator.parameters import check_parameters
 from qpsvm.estimator.progress import ProgressLines
@@ -192,13 +192,9 @@ class BaseSVM(BaseEstimator):
             progress=progress,
         )
 
-    def _uncertified(self, answers: Answers) -> list[int]:
-        """Return the problems whose answers miss a tolerance, or have w = 0."""
-        return (~are_certified(answers.batch, self.tol)[answers.tasks]).nonzero()[0].tolist()
-
     def _refuse_missing_answers(self, training: TrainingSet, answers: Answers) -> None:
         """Raise if a problem has no answer at all. One that merely fell short is kept."""
-        for problem in self._uncertified(answers):
+        for problem in answers.uncertified:
             task, where = answers.tasks[problem], training.where(problem)
             status = answers.batch.status(task)
             if status is Status.FAILED:
@@ -212,7 +208,7 @@ class BaseSVM(BaseEstimator):
 
     def _report(self, training: TrainingSet, answers: Answers) -> None:
         if self.fit_status_:
-            short = self._uncertified(answers)
+            short = answers.uncertified
             task = answers.tasks[short[0]]
             why = answers.batch.message(task) or (
                 "The gap holds, but the KKT violation stays at "
@@ -236,7 +232,7 @@ class BaseSVM(BaseEstimator):
         gram = answers.batch.gram
         linear = isinstance(gram.kernel, Linear)
         names = getattr(self, "feature_names_in_", None)
-        w = answers.w(X) if linear else None
+        w = answers.w() if linear else None
         fields = training.rule_fields(*answers.coefficients_and_intercepts(), w)
         precomputed = isinstance(gram.kernel, Precomputed)
         rule = DecisionRule(
@@ -254,7 +250,7 @@ class BaseSVM(BaseEstimator):
         self._answers: Answers | None = answers
         self.shape_fit_ = X.shape
         self.statuses_ = answers.statuses()
-        self.fit_status_ = int(len(self._uncertified(answers)) > 0)
+        self.fit_status_ = int(len(answers.uncertified) > 0)
         self.n_iter_ = training.n_iter(np.maximum(1, answers.batch.iterations[answers.tasks]))
 
     def _publish(self, rule: DecisionRule) -> None:
@@ -320,4 +316,4 @@ class BaseSVM(BaseEstimator):
 def _largest_finite_C(tasks: Tasks) -> float:
     """Return 1 for a model that has no C, and for a hard margin."""
     C = tasks.parameters.get("C", np.ones(1))
-    return float(C.max(where=C < np.inf, initial=0)) or 1.0
+    return float(C.max(where=np.inf > C, initial=0)) or 1.0

@@ -36,8 +36,12 @@ class _Counts(NamedTuple):
         return cls(actual, count(np.ones(predicted.shape)), count(predicted == truth))
 
 
+def _mean(terms: NDArray[Any], weights: Floats) -> Floats:
+    return (terms * weights).sum(axis=-1) / weights.sum()
+
+
 def _accuracy(truth: Indices, predicted: Indices, weights: Floats) -> Floats:
-    return np.average(predicted == truth, axis=1, weights=weights)
+    return _mean(predicted == truth, weights)
 
 
 def _balanced_accuracy(truth: Indices, predicted: Indices, weights: Floats) -> Floats:
@@ -63,15 +67,15 @@ def _roc_auc(truth: Indices, values: Floats, weights: Floats) -> Floats:
 
 
 def _squared_error(truth: Floats, predicted: Floats, weights: Floats) -> Floats:
-    return np.average((predicted - truth) ** 2, axis=1, weights=weights)
+    return _mean((predicted - truth) ** 2, weights)
 
 
 def _absolute_error(truth: Floats, predicted: Floats, weights: Floats) -> Floats:
-    return np.average(abs(predicted - truth), axis=1, weights=weights)
+    return _mean(abs(predicted - truth), weights)
 
 
 def _r2(truth: Floats, predicted: Floats, weights: Floats) -> Floats:
-    mean = np.average(truth, weights=weights, keepdims=True)[None]
+    mean = _mean(truth, weights)
     return 1 - _squared_error(truth, predicted, weights) / _squared_error(truth, mean, weights)
 
 

@@ -20,8 +20,8 @@ from qpsvm.kernels.gram import Convexity
 from qpsvm.machine.settings import settings
 from qpsvm.solving.batch import Batch, Tasks
 
-# What a batch keeps for each row of each task: its row, y, weight, coefficient and value.
-_BYTES_PER_ENTRY = 40
+# What a batch and its duals keep for each row of each task: some twenty numbers in regression.
+_BYTES_PER_ENTRY = 160
 # Held-out rows are taken so few at a time that all tasks together have about this many values.
 _VALUES_AT_ONCE = 1 << 22
 
@@ -153,7 +153,7 @@ def _scores(
     began = time.perf_counter()
     by_metrics = _scores_by_metrics(part, features, batch, tasks)
     score_time = (time.perf_counter() - began) / len(part.candidates)
-    for place in are_certified(batch, part.svm.tol)[tasks].all(axis=0).nonzero()[0].tolist():
+    for place in are_certified(batch)[tasks].all(axis=0).nonzero()[0].tolist():
         if place in by_metrics:
             yield place, by_metrics[place] | {"score_time": score_time}
         elif not asks_for_probabilities(part.svm):

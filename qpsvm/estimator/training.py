@@ -151,7 +151,7 @@ class ClassPairs(TrainingSet):
     def lost_pairs(self, nu: float) -> Floats:
         """Return the y of the class that wins each pair outright, or 0 if neither does.
 
-        As a class's weight tends to 0, it should cease to be predicted. So it loses a pair for which
+        As a class's weight tends to 0, it should cease to be predicted. So it loses a pair where
         nu is infeasible, if all its rows together weigh less than any one row of the other class.
         """
         return np.where(is_feasible(nu, self.largest_nu()), 0, self._outweighed())

@@ -8,198 +8,36 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
+from functools import partial
 
 import numpy as np
 
 from qpsvm.backends import Backend, get_backend
 from qpsvm.backends.admission import load_solver
-from qpsvm.base.arrays import Floats, Indices
-from qpsvm.certificate import Certificate
+from qpsvm.base.arrays import Floats, Indices, Mask
 from qpsvm.certificate.status import Status
-from qpsvm.dual.batch import SolvedDuals
 from qpsvm.dual.choice import is_narrow, suits_ipm
-from qpsvm.dual.problem import dual_at
-from qpsvm.dual.residuals import Figures
 from qpsvm.dual.smo.settings import SETTINGS as SMO
 from qpsvm.dual.smo.solver import STEPS
 from qpsvm.kernels.gram import Gram
 from qpsvm.machine.threads import map_shared, serial_blas
+from qpsvm.solving.batch_answers import DEGENERATE, VIOLATION, Batch, Single
 from qpsvm.solving.pipeline import attempt
 from qpsvm.solving.solution import Solution
 from qpsvm.svm.certificate import SVMCertificate
 from qpsvm.svm.problem import SVMProblem
-from qpsvm.svm.reading import read_findings, summary_of
 from qpsvm.svm.tasks import Tasks
 from qpsvm.svm.verification import certify
 
 __all__ = ["Batch", "Tasks", "solve_batch"]
 
 _OWN = "auto", "smo", "ipm"  # These are safe on several threads.
+_COUNTING = (*_OWN, "libsvm", "onedal")  # These have the option max_iter.
 _TIGHTER_GAPS = 1e-10, 1e-12, 1e-14  # A small gap can hide one row that is off its margin.
-_VIOLATION, _DEGENERATE = Figures._fields.index("violation"), Figures._fields.index("degenerate")
 _NO_STEP_LIMIT = 2**62
 # On so few rows, the steps down to the rounding error cost less than the call itself. Examples that
 # people check by hand then come out exact.
 _MOST_EXACT_ROWS, _EXACT_VIOLATION = 64, 1e-12
-
-
-class _Single(NamedTuple):
-    """What is kept of a task that went through the pipeline."""
-
-    certificate: SVMCertificate
-    status: Status
-    message: str
-    method: str
-
-
-class Batch:
-    """The answers to some `Tasks`.
-
-    Attributes
-    ----------
-    coefficients, fitted_values : arrays
-        Each row's weight in f, and f itself, aligned with `tasks.rows`.
-    centred_b, b : arrays
-        Each task's intercept about the Gram's origin, and about zero.
-    rho : array
-        Half the distance between the two levels of a nu model: its margin or its epsilon.
-    ok, degenerate, violations, iterations : arrays
-        Whether each answer is proved optimal, whether its w is 0, its worst pair's KKT violation,
-        and the solver's count of steps.
-    """
-
-    def __init__(self, model: type[SVMProblem], gram: Gram, tasks: Tasks, tol: float) -> None:
-        self.model, self.tasks, self.tol = model, tasks, tol
-        self.gram, self.origin, self.convexity, self.linear = (
-            gram,
-            gram.origin,
-            gram.convexity,
-            gram.linear,
-        )
-        self.solved = SolvedDuals(gram, model.build_duals(gram, tasks), tol)
-        self.target_offset = model.target_offset(tasks.y)
-        self.singles: dict[int, _Single] = {}
-
-    def _finish(self) -> None:
-        """Gather the answers of both routes into arrays."""
-        solved, tasks, verdicts = self.solved, self.tasks, self.solved.verdicts
-        first, last = verdicts.levels[:, 0], verdicts.levels[:, -1]
-        self.centred_b, self.rho = (first + last) / 2 + self.target_offset, (first - last) / 2
-        self.ok, self.iterations = verdicts.conclusive > 0, solved.counts[:, STEPS].astype(int)
-        self.violations, self.degenerate = (
-            verdicts.figures[:, _VIOLATION].copy(),
-            verdicts.figures[:, _DEGENERATE] > 0,
-        )
-        self._per_row = len(solved.beta) // len(tasks.rows)
-        self.coefficients = (
-            solved.beta if self._per_row == 1 else solved.beta[::2] + solved.beta[1::2]
-        )
-        for k, (certificate, *_) in self.singles.items():
-            self.ok[k], self.degenerate[k], self.violations[k] = (
-                certificate.ok,
-                certificate.degenerate,
-                certificate.violation,
-            )
-            self.centred_b[k], self.rho[k] = (
-                certificate.centred_b,
-                certificate.rho or certificate.epsilon or 0,
-            )
-
-    @property
-    def fitted_values(self) -> Floats:
-        duals = self.solved.duals
-        scores = self.solved.scores - duals.target if duals.homogeneous else self.solved.scores
-        values = scores[:: self._per_row] + self.tasks.spread(self.centred_b)
-        for k, single in self.singles.items():
-            values[self.tasks.span(k)] = single.certificate.values
-        return values
-
-    @property
-    def b(self) -> Floats:
-        if not self.linear or not self.origin.any():
-            return self.centred_b
-        return self.centred_b - np.array([self.w(k) @ self.origin for k in range(len(self.tasks))])
-
-    def w(self, k: int) -> Floats:
-        """Return the w of task k, for the linear kernel."""
-        if k in self.singles:
-            w = self.singles[k].certificate.w
-            assert w is not None
-            return w
-        offset = self._w_offset(k)
-        return self._dual_w(k) if offset is None else self._dual_w(k) + offset
-
-    def _dual_w(self, k: int) -> Floats:
-        span = self.tasks.span(k)
-        support = np.flatnonzero(self.coefficients[span])
-        return self.gram.X[self.tasks.rows[span][support]].T @ self.coefficients[span][support]
-
-    def _w_offset(self, k: int) -> Floats | None:
-        return self.model.w_offset(self.gram, self.solved.duals.totals[k]) if self.linear else None
-
-    def values(self, rows: Indices, tasks: slice | Indices = slice(None)) -> Floats:
-        """Return f of some tasks on these rows of the Gram, one line for each task."""
-        chosen = np.arange(len(self.tasks))[tasks]
-        with serial_blas():
-            if self.linear:
-                X = self.gram.X[rows]
-                return np.array([X @ self.w(k) for k in chosen]) + self.centred_b[chosen, None]
-            return (
-                self.solved.products(rows, chosen, self.solved.beta) + self.centred_b[chosen, None]
-            )
-
-    def release(self) -> None:
-        """Let go of K and, unless the kernel is linear, of X. `values` no longer works then."""
-        del self.solved.gram
-        if not self.linear:
-            del self.gram
-
-    def status(self, k: int) -> Status:
-        return self.singles[k].status if k in self.singles else Status.OPTIMAL
-
-    def message(self, k: int) -> str:
-        return self.singles[k].message if k in self.singles else ""
-
-    def certificate(self, k: int) -> SVMCertificate:
-        """Return the certificate of task k, with its rows in the task's order."""
-        if k in self.singles:
-            return self.singles[k].certificate
-        findings = self.solved.findings(k, self._dual_w(k) if self.linear else None)
-        variables, y = dual_at(self.solved.duals, k), self.tasks.y[self.tasks.span(k)]
-        return read_findings(
-            self.model.terms,
-            variables,
-            findings,
-            y,
-            self.target_offset,
-            self._w_offset(k),
-            self.origin,
-            self.convexity,
-        )
-
-    def summaries(self) -> list[Certificate]:
-        """Return each task's certificate without its rows."""
-        hard = np.isinf(self.tasks.parameters.get("C", np.zeros(len(self.tasks)))).tolist()
-        return [
-            self.singles[k].certificate.summary()
-            if k in self.singles
-            else summary_of(self.model.terms, Figures(*figures), self.tol, hard[k], self.convexity)
-            for k, figures in enumerate(self.solved.verdicts.figures.tolist())
-        ]
-
-    def problem(self, k: int) -> SVMProblem:
-        """Return task k as a problem of its own."""
-        gram, span = self.gram, self.tasks.span(k)
-        rows = self.tasks.rows[span]
-        if not np.array_equal(rows, gram.all_rows):
-            X = gram.given_X[np.ix_(rows, rows)] if gram.precomputed else gram.given_X[rows]
-            gram = gram.changed(X, gram.kernel, origin=gram.origin)
-        parameters = {name: float(values[k]) for name, values in self.tasks.parameters.items()}
-        classes = np.array([-1, 1]) if self.model.terms.task == "classification" else None
-        return self.model.on_gram(
-            gram, self.tasks.y[span], self.tasks.weights[span], parameters, classes
-        )
 
 
 def solve_batch(
@@ -223,10 +61,10 @@ def solve_batch(
     """
     backend = get_backend(backend)
     load_solver(backend)
-    batch = Batch(model, gram, tasks, tol)
+    batch = Batch(model, gram, tasks, tol, max_violation)
     with serial_blas():
-        _BatchRun(batch, backend, max_violation, time_limit, max_iter, progress).solve(start)
-    batch._finish()
+        _BatchRun(batch, backend, time_limit, max_iter, progress).solve(start)
+    batch.gather_answers()
     return batch
 
 
@@ -235,17 +73,12 @@ class _BatchRun:
         self,
         batch: Batch,
         backend: Backend,
-        max_violation: float,
         time_limit: float | None,
         max_iter: int | None,
         progress: Callable[[int, int], object] | None,
     ) -> None:
-        self.batch, self.solved, self.backend, self.max_violation = (
-            batch,
-            batch.solved,
-            backend,
-            max_violation,
-        )
+        self.batch, self.solved, self.backend = batch, batch.solved, backend
+        self.max_violation = batch.max_violation
         self.deadline = None if time_limit is None else time.monotonic() + time_limit
         self.max_iter, self.progress, self.n_done = max_iter, progress, 0
 
@@ -278,8 +111,8 @@ class _BatchRun:
 
         # 3. Whatever is not proved yet goes on through the pipeline, from SMO's answer.
         figures = solved.verdicts.figures[chosen]
-        is_proved = (solved.verdicts.conclusive[chosen] > 0) & (figures[:, _DEGENERATE] == 0)
-        is_proved &= figures[:, _VIOLATION] <= self.max_violation
+        is_proved = (solved.verdicts.conclusive[chosen] > 0) & (figures[:, DEGENERATE] == 0)
+        is_proved &= figures[:, VIOLATION] <= self.max_violation
         if not is_proved.all():
             self.progress = None
             self._solve_singly(chosen[~is_proved], solved.beta)
@@ -293,7 +126,7 @@ class _BatchRun:
         sign = self.solved.duals.sign
         return sign * np.maximum(sign * np.repeat(coefficients, len(sign) // len(coefficients)), 0)
 
-    def _starts_after(self, is_single: Floats, start: Floats | None) -> Floats:
+    def _starts_after(self, is_single: Mask, start: Floats | None) -> Floats:
         """Each task that follows a solved one begins from its answer, grown with its bounds."""
         solved, starts = self.solved, self.solved.duals.starts
         start = np.zeros(len(solved.beta)) if start is None else start.copy()
@@ -322,50 +155,41 @@ class _BatchRun:
     def _solve_one(self, k: int, start: Floats | None) -> None:
         solved, problem = self.solved, self.batch.problem(k)
         span, steps_before = slice(*solved.duals.starts[k : k + 2]), int(solved.counts[k, STEPS])
-        solution = self._attempt(
-            problem,
-            self.batch.tol,
-            None if start is None else problem.alpha_of(start[span]),
-            steps_before,
-        )
-        certificate = solution.certificate
-        for gap in _TIGHTER_GAPS:
-            if (
-                gap < self.batch.tol
-                and certificate.ok
-                and not certificate.degenerate
-                and certificate.violation > self.max_violation
-            ):
-                found = self._attempt(problem, gap, certificate.alpha, steps_before).certificate
-                found = certify(problem, found.alpha, found.centred_b, found.w, self.batch.tol)
-                certificate = (
-                    found if found.ok and found.violation < certificate.violation else certificate
-                )
+        alpha = None if start is None else problem.alpha_of(start[span])
+        solution = self._attempt(problem, self.batch.tol, alpha, steps_before)
+        certificate = self._within_max_violation(problem, solution.certificate, steps_before)
         solved.beta[span] = certificate.findings.beta
         solved.counts[k, STEPS] += solution.iterations or 0
-        self.batch.singles[k] = _Single(
-            certificate, solution.status, solution.message, solution.method
-        )
+        self.batch.singles[k] = Single(certificate, solution.status, solution.message)
         self._report(1)
+
+    def _within_max_violation(
+        self, problem: SVMProblem, best: SVMCertificate, steps_before: int
+    ) -> SVMCertificate:
+        """Solve on to tighter gaps until the worst pair's violation is small enough too."""
+        tol = self.batch.tol
+        for gap in (gap for gap in _TIGHTER_GAPS if gap < tol):
+            if not best.ok or best.degenerate or best.violation <= self.max_violation:
+                break
+            found = self._attempt(problem, gap, best.alpha, steps_before).certificate
+            found = certify(problem, found.alpha, found.centred_b, found.w, tol)
+            if found.ok and found.violation < best.violation:
+                best = found
+        return best
 
     def _attempt(
         self, problem: SVMProblem, tol: float, start: Floats | None, steps_before: int
     ) -> Solution:
         seconds = None if self.deadline is None else max(self.deadline - time.monotonic(), 1e-9)
-        if self.max_iter is None or self.backend.name not in (*_OWN, "libsvm", "onedal"):
-            return attempt(problem, self.backend, tol, seconds, start=start)
-        # Polishing would take steps beyond the limit. A budget below one step allows none.
-        options = {
-            "max_iter": max(self.max_iter - steps_before, 0.5)
-            if self.backend.name in _OWN
-            else self.max_iter
-        }
-        first = attempt(
-            problem, self.backend, tol, seconds, polish=False, start=start, options=options
-        )
+        solve = partial(attempt, problem, self.backend, tol, seconds)
+        if self.max_iter is None or self.backend.name not in _COUNTING:
+            return solve(start=start)
+
+        steps: float = self.max_iter
+        if self.backend.name in _OWN:  # The option must be positive; half a step allows none.
+            steps = max(steps - steps_before, 0.5)
+        # Polishing would take steps beyond the limit, so only a solve that ends by itself gets it.
+        first = solve(polish=False, start=start, options={"max_iter": steps})
         if first.status is Status.ITERATION_LIMIT or not first.has_answer:
             return first
-        return replace(
-            attempt(problem, self.backend, tol, seconds, start=first.alpha),
-            iterations=first.iterations,
-        )
+        return replace(solve(start=first.alpha), iterations=first.iterations)

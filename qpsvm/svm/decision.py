@@ -18,7 +18,7 @@ from qpsvm.kernels import Kernel, Precomputed
 from qpsvm.kernels.gram import Gram
 from qpsvm.kernels.points import sample_of, shifted
 from qpsvm.machine.threads import map_shared, serial_blas
-from qpsvm.svm.one_vs_one import pair_coefficients, pair_sums, winners
+from qpsvm.svm.one_vs_one import by_pair, pair_sums, winners
 from qpsvm.svm.probability import class_probabilities
 
 if TYPE_CHECKING:
@@ -191,16 +191,20 @@ class DecisionRule:
 
     def _pair_sums(self, Z: Matrix) -> Floats:
         """Each kernel value is computed once, and serves every pair that its vector is in."""
-        assert self.n_support is not None
         if self.vectors is None:
-            return pair_sums(dense(Z[:, self.support]).T, self.coefficients, self.n_support)
-        sums = pair_sums(self._gram.against(Z), self.coefficients, self.n_support)
+            return pair_sums(self._by_pair, dense(Z[:, self.support]).T)
+        sums = pair_sums(self._by_pair, self._gram.against(Z))
         rows = self._gram.imprecise(Z, self._largest_coefficients).nonzero()[0]
         if len(rows):  # `across` computes these in extended precision.
             for pair in range(len(sums)):
-                coefficients = pair_coefficients(self.coefficients, self.n_support, pair)
+                coefficients = self._by_pair[[pair]].toarray()[0]
                 sums[pair, rows] = self._gram.across(Z[rows], coefficients)
         return sums
+
+    @cached_property
+    def _by_pair(self) -> Matrix:
+        assert self.n_support is not None
+        return by_pair(self.coefficients, self.n_support)
 
     @cached_property
     def _unit(self) -> float:

@@ -9,10 +9,11 @@ of class i are in line j - 1, and those of class j are in line i.
 from functools import lru_cache
 
 import numpy as np
+import scipy.sparse as sp
 
-from qpsvm.base.arrays import Floats, Indices
+from qpsvm.base.arrays import Floats, Indices, Matrix
 from qpsvm.machine.jit import compiled
-from qpsvm.machine.signatures import DoubleMatrix, DoubleMatrixOut, Longs, LongsOut
+from qpsvm.machine.signatures import DoubleMatrix, DoubleMatrixOut, Doubles, Longs, LongsOut
 
 
 @lru_cache(8)
@@ -24,37 +25,39 @@ def class_pairs(n_classes: int) -> tuple[Indices, Indices]:
     return earlier, later
 
 
-def pair_coefficients(coefficients: Floats, n_support: Indices, pair: int) -> Floats:
-    """Return one pair's coefficient of every support vector, with zeros for the other classes."""
-    earlier, later = (int(side[pair]) for side in class_pairs(len(n_support)))
-    vector_class = np.repeat(np.arange(len(n_support)), n_support)
-    of_later = np.where(vector_class == later, coefficients[earlier], 0)
-    return np.where(vector_class == earlier, coefficients[later - 1], of_later)
+def by_pair(coefficients: Floats, n_support: Indices) -> Matrix:
+    """Return the coefficients as a CSC array of shape (pairs, support vectors).
+
+    With many classes a vector supports few of its pairs, so most of LIBSVM's layout is zeros.
+    """
+    n_classes = len(n_support)
+    lines, vectors = coefficients.nonzero()
+    own = np.repeat(np.arange(n_classes), n_support)[vectors]
+    other = np.where(lines < own, lines, lines + 1)
+    earlier, later = class_pairs(n_classes)
+    place = np.zeros((n_classes, n_classes), np.int64)
+    place[earlier, later] = place[later, earlier] = np.arange(len(earlier))
+    shape = len(earlier), coefficients.shape[1]
+    return sp.csc_array((coefficients[lines, vectors], (place[own, other], vectors)), shape)
 
 
 @compiled
 def _add_pair_sums(
-    K: DoubleMatrix, coefficients: DoubleMatrix, vector_class: Longs, sums: DoubleMatrixOut
+    K: DoubleMatrix, starts: Longs, pairs: Longs, coefficients: Doubles, sums: DoubleMatrixOut
 ) -> None:
-    n_classes = len(coefficients) + 1
     for vector in range(len(K)):
-        own, kernel_values = vector_class[vector], K[vector]
-        for line in range(n_classes - 1):
-            coefficient = coefficients[line, vector]
-            if coefficient == 0:  # With many classes, a vector supports few of its pairs.
-                continue
-            i, j = (line, own) if line < own else (own, line + 1)
-            pair_sums = sums[i * (2 * n_classes - i - 1) // 2 + j - i - 1]
-            for row in range(len(pair_sums)):
-                pair_sums[row] += coefficient * kernel_values[row]
+        kernel_values = K[vector]
+        for entry in range(starts[vector], starts[vector + 1]):
+            coefficient, line = coefficients[entry], sums[pairs[entry]]
+            for row in range(len(line)):
+                line[row] += coefficient * kernel_values[row]
 
 
-def pair_sums(K: Floats, coefficients: Floats, n_support: Indices) -> Floats:
-    """Return each pair's kernel sum, (pairs, rows), from K of shape (support vectors, rows)."""
-    n_classes = len(n_support)
-    sums = np.zeros((n_classes * (n_classes - 1) // 2, K.shape[1]))
-    vector_class = np.repeat(np.arange(n_classes), n_support)
-    _add_pair_sums(np.ascontiguousarray(K), np.ascontiguousarray(coefficients), vector_class, sums)
+def pair_sums(coefficients: Matrix, K: Floats) -> Floats:
+    """Return coefficients @ K, for the result of `by_pair`. SciPy's product is not vectorised."""
+    sums = np.zeros((coefficients.shape[0], K.shape[1]))
+    starts, pairs = (np.asarray(a, np.int64) for a in (coefficients.indptr, coefficients.indices))
+    _add_pair_sums(np.ascontiguousarray(K), starts, pairs, coefficients.data, sums)
     return sums
 
 
