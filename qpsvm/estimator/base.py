@@ -57,6 +57,8 @@ class BaseSVM(BaseEstimator):
     time_limit: float | None
     warm_start: bool
 
+    _answers: Answers | None  # where `certificates_` come from, until the estimator is pickled
+
     def _checked_targets(self, y: Any, n_rows: int) -> NDArray[Any]:
         raise NotImplementedError
 
@@ -185,12 +187,15 @@ class BaseSVM(BaseEstimator):
             tasks,
             backend=self.backend,
             tol=self.gap_tol,
-            max_violation=self.tol,
+            max_violation=self._max_violation(tasks),
             time_limit=self.time_limit,
             max_iter=None if self.max_iter == -1 else self.max_iter,
             start=start,
             progress=progress,
         )
+
+    def _max_violation(self, tasks: Tasks) -> float:
+        return self.tol
 
     def _refuse_missing_answers(self, training: TrainingSet, answers: Answers) -> None:
         """Raise if a problem has no answer at all. One that merely fell short is kept."""
@@ -201,6 +206,7 @@ class BaseSVM(BaseEstimator):
                 raise NoModelError(f"{where}The solver failed. {answers.batch.message(task)}")
             if status is Status.INFEASIBLE:
                 witness = answers.batch.certificate(task).witness
+                assert witness is not None
                 rows = training.rows[training.starts[problem] :]
                 positive, negative = rows[witness.positive_rows], rows[witness.negative_rows]
                 witness = replace(witness, positive_rows=positive, negative_rows=negative)
@@ -246,8 +252,8 @@ class BaseSVM(BaseEstimator):
             feature_names=None if names is None else tuple(names),
         )
         self._publish(rule)
-        vars(self).pop("certificates_", None)
-        self._answers: Answers | None = answers
+        self.__dict__.pop("certificates_", None)
+        self._answers = answers
         self.shape_fit_ = X.shape
         self.statuses_ = answers.statuses()
         self.fit_status_ = int(len(answers.uncertified) > 0)
@@ -308,7 +314,7 @@ class BaseSVM(BaseEstimator):
         return pickling.stored_state(vars(self))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(pickling.restored_state(state))
+        self.__dict__.update(pickling.restored_state(state))
         if self.__sklearn_is_fitted__():
             self._publish(self.rule_)
 

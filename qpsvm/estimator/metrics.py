@@ -30,7 +30,7 @@ class _Counts(NamedTuple):
 
         def count(counted: NDArray[Any]) -> Floats:
             counts = np.bincount(cells, (counted * weights).ravel(), len(predicted) * n_classes)
-            return counts.reshape(-1, n_classes)
+            return counts.reshape(-1, n_classes).astype(float)
 
         actual = np.bincount(truth, weights, n_classes).astype(float)
         return cls(actual, count(np.ones(predicted.shape)), count(predicted == truth))

@@ -24,7 +24,7 @@ class PairwiseModel:
 
 def migrated_state(old: dict[str, Any]) -> dict[str, Any]:
     """Return today's attributes for those of release 0.1."""
-    state = {"time_limit": None, "warm_start": False} | old
+    state: dict[str, Any] = {"time_limit": None, "warm_start": False} | old
     if "_model" not in state:
         return state
     state["rule_"] = _rule(vars(state.pop("_model")), state)

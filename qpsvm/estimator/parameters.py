@@ -19,7 +19,7 @@ _BOOLEAN, _WHOLE = (bool, np.bool_), (int, np.integer)
 def _is_real(value: Any) -> bool:
     if isinstance(value, float | np.floating):
         return True
-    return isinstance(value, _WHOLE) and abs(value) <= sys.float_info.max
+    return isinstance(value, _WHOLE) and abs(int(value)) <= sys.float_info.max
 
 
 def _is_finite(value: Any) -> bool:
@@ -39,7 +39,7 @@ def _is_word(value: Any, *words: str) -> bool:
 
 
 # For each parameter: a test, and the words that complete "... must be".
-_ALLOWED: dict[str, tuple[Callable[[Any], bool], str]] = {
+_ALLOWED: dict[str, tuple[Callable[[Any], object], str]] = {
     "C": (_is_positive, "a positive number"),
     "nu": (lambda v: _is_real(v) and 0 < v <= 1, "above 0 and at most 1"),
     "epsilon": (lambda v: _is_finite(v) and v >= 0, "a finite number of 0 or more"),

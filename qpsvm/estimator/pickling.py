@@ -89,11 +89,12 @@ def _summaries_from(arrays: Mapping[str, Any]) -> list[Certificate]:
     certificates = []
     lines = (arrays[name].tolist() for name in ("primal_dual_gap_tol", "residuals", "limits"))
     for numbers, residuals, limits, notes in zip(*lines, arrays["notes"], strict=True):
+        primal, dual, gap, tol = numbers
         columns = zip(arrays["formulas"].items(), residuals, limits, strict=True)
         conditions = {
             name: Condition(name, formula, residual, limit)
             for (name, formula), residual, limit in columns
             if not math.isnan(limit)
         }
-        certificates.append(Certificate(*numbers, conditions=conditions, notes=notes))
+        certificates.append(Certificate(primal, dual, gap, tol, conditions, notes=notes))
     return certificates

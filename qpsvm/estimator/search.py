@@ -97,7 +97,8 @@ class GridSearchCV(model_selection.GridSearchCV):
         """
         self._validate_params()
         candidates = list(ParameterGrid(self.param_grid))
-        plan = Plan.of(self.estimator, candidates, set(params) - {"groups"})
+        estimator = clone(self.estimator)
+        plan = Plan.of(estimator, candidates, set(params) - {"groups"})
         # Metadata routing and callbacks reach into each single fit.
         watched = get_config()["enable_metadata_routing"] or hasattr(self, "_skl_callbacks")
         if plan is None or watched:
@@ -111,7 +112,7 @@ class GridSearchCV(model_selection.GridSearchCV):
         if not splits:
             raise InputError("No fits were performed, because `cv` gave no splits.")
         scoring = Scoring(
-            estimator=clone(self.estimator),
+            estimator=estimator,
             X=X,
             y=y,
             splits=splits,
@@ -153,6 +154,7 @@ class GridSearchCV(model_selection.GridSearchCV):
 
         workers = effective_n_jobs(self.n_jobs)
         jobs = plan.jobs(n_splits, workers)
+        results: Iterator[dict[tuple[int, int], Record]]
         if workers == 1:
             results = (run_job(job, plan, scoring, report) for job in jobs)
         else:

@@ -108,7 +108,7 @@ def _alike(
     return list(lists.values())
 
 
-def _identity(value: Any) -> Hashable:
+def _identity(value: Any) -> object:
     """A grid reuses its objects, but makes a new scalar each time that it reads an array."""
     return (type(value), value) if np.isscalar(value) else id(value)
 

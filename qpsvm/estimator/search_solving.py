@@ -153,12 +153,14 @@ def _scores(
     began = time.perf_counter()
     by_metrics = _scores_by_metrics(part, features, batch, tasks)
     score_time = (time.perf_counter() - began) / len(part.candidates)
-    for place in are_certified(batch)[tasks].all(axis=0).nonzero()[0].tolist():
+    for place in np.flatnonzero(are_certified(batch)[tasks].all(axis=0)).tolist():
         if place in by_metrics:
             yield place, by_metrics[place] | {"score_time": score_time}
         elif not asks_for_probabilities(part.svm):
             svm = copy.copy(part.svm)
-            vars(svm).update({name: array[place].item() for name, array in part.settings.items()})
+            svm.__dict__.update(
+                {name: array[place].item() for name, array in part.settings.items()}
+            )
             model = features.model(svm, part.fold, part.training, Answers(batch, tasks[:, place]))
             yield place, features.scoring.of_model(model, part.fold.split)
 

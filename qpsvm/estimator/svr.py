@@ -11,7 +11,11 @@ from qpsvm.estimator.base import BaseSVM, KernelName
 from qpsvm.estimator.docstrings import public_estimator
 from qpsvm.estimator.inputs import as_column
 from qpsvm.estimator.training import TrainingSet
+from qpsvm.solving.batch import Tasks
 from qpsvm.svm.regression import NuRegressionProblem, RegressionProblem
+
+# `tol` is in the targets' unit. Beside a range of 1e13 its default would be below their rounding.
+_LEAST_RELATIVE_TOL = 1e-11
 
 
 class BaseRegressor(RegressorMixin, BaseSVM):
@@ -20,6 +24,9 @@ class BaseRegressor(RegressorMixin, BaseSVM):
 
     def _training_set(self, y: Floats, sample_weight: Floats) -> TrainingSet:
         return TrainingSet.single("regression", y, sample_weight)
+
+    def _max_violation(self, tasks: Tasks) -> float:
+        return max(self.tol, _LEAST_RELATIVE_TOL * float(tasks.y.max() - tasks.y.min()))
 
     def predict(self, X: Any) -> Floats:
         """Return the predicted target of each row of X."""

@@ -108,7 +108,7 @@ class ClassPairs(TrainingSet):
     def of(cls, y: NDArray[Any], sample_weight: Floats, class_weight: Any) -> Self:
         classes = np.unique(y)
         labels = classes.searchsorted(y)
-        totals = np.bincount(labels, sample_weight)
+        totals: Any = np.bincount(labels, sample_weight)
         factors = _class_factors(class_weight, classes, totals)
         has_weight = totals * factors > 0
         weighted = has_weight.nonzero()[0]
@@ -120,14 +120,27 @@ class ClassPairs(TrainingSet):
         weights = sample_weight * factors[labels]
         if len(classes) == 2:
             earlier, later = class_pairs(2)
-            problems = np.array([0, len(y)]), np.arange(len(y)), 2.0 * labels - 1, weights
+            starts: Indices = np.array([0, len(y)])
+            rows: Indices = np.arange(len(y))
+            is_later = labels == 1
         else:
             earlier, later = (weighted[side] for side in class_pairs(len(weighted)))
             starts, rows = _rows_of_pairs(labels, earlier, later)
             is_later = labels[rows] == np.repeat(later, np.diff(starts))
-            problems = starts, rows, 2.0 * is_later - 1, weights[rows]
-        about_classes = classes, factors, labels, sample_weight, has_weight, earlier, later
-        return cls("classification", *problems, *about_classes)
+        return cls(
+            task="classification",
+            starts=starts,
+            rows=rows,
+            y=2.0 * is_later - 1,
+            weights=weights[rows],
+            classes=classes,
+            class_weight=factors,
+            labels=labels,
+            sample_weight=sample_weight,
+            has_weight=has_weight,
+            earlier=earlier,
+            later=later,
+        )
 
     def largest_nu(self) -> Floats:
         """Return the largest `nu` that each pair can take."""
@@ -167,7 +180,7 @@ class ClassPairs(TrainingSet):
 
     def _limits_of_nu(self) -> tuple[Floats, Floats]:
         """Return each pair's largest feasible nu without the class weights, and with them."""
-        plain = np.bincount(self.labels, self.sample_weight)
+        plain: Any = np.bincount(self.labels, self.sample_weight)
         weighted = plain * self.class_weight
         earlier, later = self.earlier, self.later
         return nu_limit(plain[earlier], plain[later]), nu_limit(weighted[earlier], weighted[later])
@@ -196,7 +209,7 @@ class ClassPairs(TrainingSet):
         else:
             by_row = np.zeros((n_classes - 1, len(self.labels)))
             by_row[self._lines(), self.rows] = coefficients
-        used = by_row.any(axis=0).nonzero()[0]
+        used = np.flatnonzero(by_row.any(axis=0))
         used_labels = self.labels[used]
         support = used[used_labels.argsort(kind="stable")]
         if not self.has_weight.all():

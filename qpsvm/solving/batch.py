@@ -160,7 +160,9 @@ class _BatchRun:
         certificate = self._within_max_violation(problem, solution.certificate, steps_before)
         solved.beta[span] = certificate.findings.beta
         solved.counts[k, STEPS] += solution.iterations or 0
-        self.batch.singles[k] = Single(certificate, solution.status, solution.message)
+        self.batch.singles[k] = Single(
+            certificate, solution.status, solution.message, solution.method
+        )
         self._report(1)
 
     def _within_max_violation(

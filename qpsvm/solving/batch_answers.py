@@ -30,6 +30,7 @@ class Single(NamedTuple):
     certificate: SVMCertificate
     status: Status
     message: str
+    method: str
 
 
 class Batch:

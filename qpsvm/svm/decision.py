@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self, cast
 
 import numpy as np
 import scipy.sparse as sp
@@ -87,7 +87,7 @@ class DecisionRule:
         support = np.flatnonzero(coefficients)
         needs_vectors = not problem.linear and not isinstance(problem.kernel, Precomputed)
         return cls(
-            task=problem.terms.task,
+            task=cast(Task, problem.terms.task),
             kernel=problem.kernel,
             n_features=problem.n_features,
             support=support,

@@ -209,3 +209,12 @@ def test_the_callers_array_stays_writable(backend):
     X, y = data_for("SVC", 2)
     qpsvm.SVC(backend=backend).fit(X, y)
     assert X.flags.writeable
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("unit", "offset"), [(1e-6, 0), (1e9, 0), (1e14, 0), (1, 1e6)])
+def test_the_unit_and_the_offset_of_the_targets_change_nothing(unit, offset):
+    X, y = data_for("SVR")
+    scaled = qpsvm.SVR(C=unit, epsilon=0.1 * unit).fit(X, unit * y + offset)
+    expected = qpsvm.SVR().fit(X, y).predict(X)
+    assert (scaled.predict(X) - offset) / unit == pytest.approx(expected, abs=1e-6)

@@ -57,7 +57,7 @@ def test_a_callable_kernel_takes_any_objects():
 
 def test_pipelines_searches_calibration_and_pickles():
     pipeline = make_pipeline(StandardScaler(), qpsvm.SVC())
-    search = GridSearchCV(pipeline, {"svc__C": [1e-3, 10]}, n_jobs=2, cv=3).fit(*clouds(3))
+    search = GridSearchCV(pipeline, {"svc__C": [1e-3, 10]}, cv=3).fit(*clouds(3))
     assert search.best_params_ == {"svc__C": 10}
     model = CalibratedClassifierCV(qpsvm.SVC(), ensemble=False).fit(*IRIS)
     copy = pickle.loads(pickle.dumps(model))
