@@ -37,6 +37,7 @@ class BatchSettings(NamedTuple):
     least_reuse: float = 4.0  # times K's size in the duals' own squares, for a dear K to be cached
     most_rows_always_cached: int = 1500  # Their K stays in the last cache, where reading is quick.
     pieces_per_thread: int = 16  # so that the threads finish together
+    least_piece_variables: int = 5000  # Smaller pieces would mostly wait for the GIL.
     least_shared_variables: int = 1000  # in all. Fewer are solved before a helper would wake.
     # SMO's work on blocks, beyond that on K, after which the dual is left to `auto`, which can
     # look for a low rank: this much, plus what some factorisations of a block would take.
@@ -59,7 +60,7 @@ class SolvedDuals:
         self.sizes = duals.starts[1:] - duals.starts[:-1]
         self.largest = int(self.sizes.max())
         self.gram, self.lengths, self.rounding_scale = gram, gram.lengths, gram.rounding_scale
-        self.beta, self.scores = np.zeros((2, len(duals.rows)))
+        self.beta, self.scores = workspace.full((2, len(duals.rows)), 0)
         self.counts = np.zeros((count, N_COUNTS))
         figures = np.zeros((count, len(Figures._fields)))
         self.verdicts = Verdicts(figures, np.zeros(duals.totals.shape), np.zeros(count))
@@ -137,7 +138,11 @@ class SolvedDuals:
         if len(chosen) == 1 or len(self.duals.rows) < SETTINGS.least_shared_variables:
             return [chosen]
         heads = np.flatnonzero(self.growths[chosen] == 0)
-        stride = 1 + len(heads) // (SETTINGS.pieces_per_thread * free_threads())
+        per_thread = min(
+            SETTINGS.pieces_per_thread,
+            1 + len(self.duals.rows) // SETTINGS.least_piece_variables // free_threads(),
+        )
+        stride = 1 + len(heads) // (per_thread * free_threads())
         return [piece for piece in np.split(chosen, heads[::stride]) if len(piece)]
 
     def _may_share_products(self, chosen: Indices) -> bool:

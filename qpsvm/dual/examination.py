@@ -63,12 +63,10 @@ def examine(
     w: Floats | None,
     b_range: tuple[float, float] | None,
     tol: float,
-    scores: Floats | None = None,
 ) -> Findings:
     """Examine in float64 and, if rounding leaves the verdict in doubt, in extended precision.
 
-    Without `w` it is built from beta. b is the best in `b_range`, if that is given. `scores`, if
-    given, must be K beta as the Gram has computed it.
+    Without `w` it is built from beta. b is the best in `b_range`, if that is given.
     """
     variables, feasible = dual.variables, feasible_beta(dual.variables, beta)
     by_variable = workspace.empty((N_LINES, len(beta)))
@@ -77,7 +75,7 @@ def examine(
             if dual.gram.linear:
                 products, used_w = _linear_products(dual, beta, feasible, w, extended)
             else:
-                products, used_w = _kernel_products(dual, beta, feasible, scores, extended), None
+                products, used_w = _kernel_products(dual, beta, feasible, extended), None
             levels = best_levels(variables, products.scores, b_range)
             figures = measure(variables, beta, feasible, products, levels, tol, by_variable)
             if (
@@ -91,7 +89,7 @@ def examine(
 def _linear_products(
     dual: KernelDual, beta: Floats, feasible: Floats, w: Floats | None, extended: bool
 ) -> tuple[Products, Floats]:
-    gram, rows = dual.gram, dual.variables.rows
+    gram = dual.gram
 
     def combine(multipliers: Floats) -> Floats:
         coefficients = dual.coefficients(multipliers)
@@ -99,33 +97,31 @@ def _linear_products(
 
     v = combine(beta)
     feasible_v = v if np.array_equal(beta, feasible) else combine(feasible)
-    w, lengths = v if w is None else w, gram.lengths[rows]
+    w, lengths = v if w is None else w, dual.by_variable(gram.lengths)
     if extended:
-        scores, low, sizes = (line[rows] for line in extended_dot(gram.X, w))
+        scores, low, sizes = (dual.by_variable(line) for line in extended_dot(gram.X, w))
     else:
-        scores, low, sizes = (gram.X @ w)[rows], NO_DOUBLES, lengths * math.sqrt(w @ w)
+        scores, low, sizes = dual.by_variable(gram.X @ w), NO_DOUBLES, lengths * math.sqrt(w @ w)
     mismatch = 0.0 if w is v else math.sqrt((w - v) @ (w - v))
     # A dual with a constant has had an offset taken out of w, and w was rounded with it in.
     offset = math.sqrt(2 * abs(dual.variables.constant))
     v_rounding = V_ROUNDINGS * EPS * (float(abs(beta) @ lengths) + offset)
-    rounding = EPS * (sizes + offset * lengths)
+    rounding = EPS * (sizes + offset * lengths if offset else sizes)
     squares = float(w @ w), float(feasible_v @ feasible_v)
     return Products(scores, low, rounding, lengths, *squares, mismatch, v_rounding), w
 
 
-def _kernel_products(
-    dual: KernelDual, beta: Floats, feasible: Floats, scores: Floats | None, extended: bool
-) -> Products:
-    gram, rows, coefficients = dual.gram, dual.variables.rows, dual.coefficients(beta)
+def _kernel_products(dual: KernelDual, beta: Floats, feasible: Floats, extended: bool) -> Products:
+    gram, coefficients = dual.gram, dual.coefficients(beta)
     if extended:
         scores, low, sizes = (
-            line[rows] for line in gram.extended_product(coefficients, gram.all_rows)
+            dual.by_variable(line) for line in gram.extended_product(coefficients, gram.all_rows)
         )
         rounding = EPS * sizes
     else:
-        scores = gram.product(coefficients)[rows] if scores is None else scores
-        low, rounding = NO_DOUBLES, gram.rounding(coefficients)[rows]
-    lengths = gram.lengths[rows]
+        scores = gram.own_product(dual.rows, beta)
+        low, rounding = NO_DOUBLES, dual.by_variable(gram.rounding(coefficients))
+    lengths = dual.by_variable(gram.lengths)
     w_square, cross, repair_square = kernel_squares(beta, feasible, scores, lengths)
     if repair_square > _NEGLIGIBLE_REPAIR * abs(w_square):
         change = dual.coefficients(feasible - beta)

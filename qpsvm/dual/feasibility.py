@@ -6,6 +6,7 @@ import numpy as np
 
 from qpsvm.base.arrays import EPS, Floats, Mask
 from qpsvm.dual.problem import Variables
+from qpsvm.machine import workspace
 from qpsvm.machine.jit import compiled, subroutine
 from qpsvm.machine.signatures import Doubles, DoublesOut
 
@@ -58,7 +59,7 @@ def _room(dual: Any, beta: Any, i: int, group: int, excess: float, way: int) -> 
 
 
 def feasible_beta(dual: Variables, beta: Floats) -> Floats:
-    out = np.empty(len(beta))
+    out = workspace.empty(beta.shape)
     repair(dual, beta, out)
     return out
 
@@ -68,14 +69,29 @@ def alpha_scale(alpha: Floats, bounds: Floats) -> Floats:
     return np.minimum(bounds, abs(alpha).max())
 
 
-def on_bounds(alpha: Floats, bounds: Floats, leads: Floats) -> tuple[Mask, Mask]:
-    """Return which alpha are meant to be 0, and which at their bound.
+@compiled
+def snap(alpha: Doubles, bounds: Doubles, leads: Doubles, unit: float, out: DoublesOut) -> int:
+    """Put each alpha that is meant to be 0, or at its bound, there. Return how many have moved.
 
-    `leads` say how far each row is beyond its margin, in units of the margin. An interior-point
-    answer has no exact zeros, and no fixed threshold finds them. Of a multiplier and its lead,
-    the smaller is the one that is going to zero.
+    `leads` say how far each row is beyond its margin, and `unit` is their natural size. An
+    interior-point answer has no exact zeros, and no fixed threshold finds them. Of a multiplier
+    and its lead, the smaller is the one that is going to zero. `out` may be `alpha`.
     """
-    surplus = leads * alpha_scale(alpha, bounds)
-    at_zero = (alpha <= 0) | ((alpha < surplus) & (2 * alpha < bounds))
-    room = bounds - alpha
-    return at_zero, ~at_zero & ((room <= 0) | ((room < -surplus) & (room < alpha)))
+    largest, n_moved = 0.0, 0
+    for value in alpha:
+        largest = max(largest, abs(value))
+    for i in range(len(alpha)):
+        value, room = alpha[i], bounds[i] - alpha[i]
+        surplus = leads[i] * min(bounds[i], largest) * (1 / unit)
+        at_zero = (value <= 0) | ((value < surplus) & (value < room))
+        at_bound = (room <= 0) | ((room < -surplus) & (room < value))
+        out[i] = 0.0 if at_zero else bounds[i] if at_bound else value
+        n_moved += out[i] != value
+    return n_moved
+
+
+def on_bounds(alpha: Floats, bounds: Floats, leads: Floats) -> tuple[Mask, Mask]:
+    """Return which alpha `snap` puts at 0, and which at their bound. Leads are in their unit."""
+    snapped = np.empty(len(alpha))
+    snap(alpha, np.ascontiguousarray(bounds), leads, 1.0, snapped)
+    return snapped == 0, (snapped == bounds) & (snapped != 0)

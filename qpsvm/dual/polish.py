@@ -1,17 +1,19 @@
 """Polish: an active-set refinement of any solver's answer, which never makes it worse."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from qpsvm.base.arrays import EPS, Floats, Indices
+from qpsvm.base.arrays import EPS, Floats, Indices, dense
 from qpsvm.dual.active_set import MOST_FREE, newton_room, solve_by_newton
 from qpsvm.dual.examination import Findings, examine
-from qpsvm.dual.feasibility import feasible_beta, on_bounds
+from qpsvm.dual.feasibility import feasible_beta, snap
 from qpsvm.dual.problem import KernelDual
 from qpsvm.dual.subproblem import Subproblem, block_capacity, move
 from qpsvm.kernels.points import take_rows
+from qpsvm.machine import workspace
 from qpsvm.machine.team import new_team
 
 
@@ -33,10 +35,11 @@ GAP_ROUNDING = 1e-14  # Gaps that differ by less are equal.
 
 def polish(dual: KernelDual, given: Findings, stop: Callable[[], bool]) -> Findings:
     """Return the findings of a better answer, with exact zeros, or else `given`."""
-    beta = _snapped(dual, given)
-    if given.conclusive and (given.figures.degenerate or np.array_equal(beta, given.beta)):
+    alpha = dual.sign * given.beta
+    n_moved = snap(alpha, dual.bounds, given.leads, _lead_unit(dual, given), alpha)
+    if given.conclusive and (given.figures.degenerate or not n_moved):
         return given
-    beta, w = feasible_beta(dual.variables, beta), None
+    beta, w = feasible_beta(dual.variables, dual.sign * alpha), None
     best, latest, fruitless = given, given, 0
     for round_number in range(SETTINGS.most_rounds):
         # Later rounds see the rounding of earlier ones, and stand back from the margin further.
@@ -64,17 +67,10 @@ def _no_worse(new: Findings, old: Findings) -> bool:
     return new.figures.gap <= old.figures.gap + GAP_ROUNDING and new.figures.primal < np.inf
 
 
-def margin_unit(dual: KernelDual, findings: Findings) -> float:
+def _lead_unit(dual: KernelDual, findings: Findings) -> float:
     """The natural size of a lead: that of the targets or, if they are 0, that of the leads."""
-    used = dual.bounds > 0
-    return float(abs(dual.target[used]).mean() or abs(findings.leads[used]).mean() or 1)
-
-
-def _snapped(dual: KernelDual, given: Findings) -> Floats:
-    """Return beta with every variable that is meant to be on a bound put there."""
-    alpha, bounds = dual.sign * given.beta, dual.bounds
-    at_zero, at_bound = on_bounds(alpha, bounds, given.leads / margin_unit(dual, given))
-    return dual.sign * np.where(at_zero, 0, np.where(at_bound, bounds, alpha))
+    size = len(dual.target)
+    return math.sqrt((dual.target @ dual.target or findings.leads @ findings.leads) / size) or 1.0
 
 
 def _refine(
@@ -109,7 +105,8 @@ def _refine(
     # A row that rounding leaves inside the margin costs bound - alpha, and one outside only alpha.
     cheaper_outside = dual.bounds[chosen] > SETTINGS.outside_is_cheaper * abs(near_beta)
     gradient = target + stand_back * dual.sign[chosen] * noise * cheaper_outside - scores - levels
-    low, high, step = dual.low[chosen], dual.high[chosen], np.zeros(len(chosen))
+    signed_bounds, step = dual.sign[chosen] * dual.bounds[chosen], np.zeros(len(chosen))
+    low, high = np.minimum(signed_bounds, 0), np.maximum(signed_bounds, 0)
     block = Subproblem(
         gradient,
         low - near_beta,
@@ -119,14 +116,14 @@ def _refine(
         gram.diagonal[rows],
         len(latest.levels),
     )
+    # A few rows of a linear kernel are not worth laying all of X out for.
+    K = np.ascontiguousarray(dense(near @ near.T)) if gram.linear else gram.block(rows, rows)
     with new_team(stop) as team:
-        solve_by_newton(
-            team, gram.block(rows, rows), block, newton_room(len(rows)), float(noise.min())
-        )
+        solve_by_newton(team, K, block, newton_room(len(rows)), float(noise.min()))
     if not np.isfinite(step).all():
         return None
     move(near_beta, step, low, high)
-    beta = beta.copy()
+    beta = workspace.copy(beta)
     beta[chosen] = near_beta
     # The best b would put a row back on the very margin from which it stood back.
     free, b_range = (block.low < step) & (step < block.high), None
@@ -149,4 +146,4 @@ def _near_margin(alpha: Floats, bounds: Floats, latest: Findings) -> Indices | N
     if not latest.holds:
         size += SETTINGS.spare_if_not_optimal
     size = min(size, capacity, int(np.count_nonzero(bounds)))
-    return np.sort(np.argpartition(-violation, size - 1)[:size])
+    return np.sort(np.argpartition(violation, -size)[-size:])

@@ -102,6 +102,6 @@ class Presolved:
         return sums
 
     def shared_out(self, merged_beta: Floats) -> Floats:
-        beta = np.empty(len(self.place))
+        beta = workspace.empty(self.place.shape)
         share_out(self.original.bounds, self.place, merged_beta, self.variables.bounds.copy(), beta)
         return beta

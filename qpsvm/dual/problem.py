@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from qpsvm.base.arrays import Floats
+from qpsvm.base.lazy import cached_property
 from qpsvm.kernels.gram import Gram
 from qpsvm.machine.jit import subroutine
 from qpsvm.machine.signatures import DoubleMatrix, Doubles, Longs, record
@@ -93,6 +94,16 @@ class KernelDual:
         """Whether the boxes are infinite, as for a hard margin."""
         return math.isinf(self.bounds.max())
 
+    @cached_property
+    def _has_each_row_once(self) -> bool:
+        return len(self.rows) == len(self.gram.all_rows) and np.array_equal(
+            self.rows, self.gram.all_rows
+        )
+
     def coefficients(self, beta: Floats) -> Floats:
-        """Return the weight of each row of the Gram in w."""
-        return self.gram.per_row(self.rows, beta)
+        """Return the weight of each row of the Gram in w. It may be `beta` itself."""
+        return beta if self._has_each_row_once else self.gram.per_row(self.rows, beta)
+
+    def by_variable(self, by_row: Floats) -> Floats:
+        """Return the value of each variable's row. It may be `by_row` itself."""
+        return by_row if self._has_each_row_once else by_row[self.rows]

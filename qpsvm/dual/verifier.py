@@ -20,14 +20,13 @@ def verify_dual(
     w: Floats | None,
     b_range: tuple[float, float] | None,
     tol: float,
-    scores: Floats | None = None,
 ) -> Findings:
     """`examine` an answer, and settle the error of w where its gap does not.
 
     A small gap bounds the error of w only where |w|^2/2 is a fair part of the objective. Elsewhere
     the answer is polished until its w is proved, and the given w is measured against that one.
     """
-    findings = examine(dual, beta, w, b_range, tol, scores)
+    findings = examine(dual, beta, w, b_range, tol)
     if not findings.holds or findings.conclusive:
         return findings
     with np.errstate(all="ignore"):

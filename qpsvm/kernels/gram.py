@@ -190,13 +190,18 @@ class Gram:
     @cached_property
     def lengths(self) -> Floats:
         """|phi(x)| of each row."""
-        return np.sqrt(self.diagonal)
+        return self.diagonal if isinstance(self.kernel, RBF) else np.sqrt(self.diagonal)
 
     @cached_property
     def rounding_scale(self) -> Floats:
         """K[i, j] is computed to about EPS * rounding_scale[i] * lengths[j]."""
+        if self.linear:
+            return self.lengths
         if isinstance(self.kernel, RBF):
-            return self._rounding_scale_of(self._layout.points.squares)
+            is_exact = self._layout.formula.by_distance
+            return (
+                self.lengths if is_exact else self._rounding_scale_of(self._layout.points.squares)
+            )
         if isinstance(self.kernel, Sigmoid):
             return self._rounding_scale_of(self.points.squares)
         return self.degree * self.lengths
@@ -239,12 +244,13 @@ class Gram:
         """Return K @ coefficients. Equal rows are evaluated once."""
         if self.linear:
             return self.X @ self.combine(coefficients)
-        n_rows = len(self.all_rows)
-        values, room = np.empty(n_rows), product_room(n_rows, n_rows)
+        return self.own_product(self.all_rows, coefficients)
+
+    def own_product(self, rows: Indices, coefficients: Floats) -> Floats:
+        """Return K[rows, rows] @ coefficients, where rows may repeat."""
+        values, room = workspace.empty(rows.shape), product_room(len(self.all_rows), len(rows))
         with new_team() as team:
-            multiply_own(
-                team, self.operator, self.first_copy, self.all_rows, coefficients, values, room
-            )
+            multiply_own(team, self.operator, self.first_copy, rows, coefficients, values, room)
         return values
 
     def times(
@@ -272,7 +278,10 @@ class Gram:
 
     def block(self, sources: Indices, rows: Indices) -> Floats:
         """Return K[sources, rows], each line padded to whole vectors with finite values."""
-        block, K = workspace.empty((len(sources), padded(len(rows), float))), self.operator
+        block, K = (
+            workspace.empty((len(sources), padded(len(rows), float)), aligned=True),
+            self.operator,
+        )
         n_symmetric = len(rows) if rows is sources else 0
         with new_team() as team:
             fill_block(team, K.formula, K.double, K.stored, sources, rows, n_symmetric, block)

@@ -15,6 +15,7 @@ from qpsvm.base.lazy import cached_property
 from qpsvm.kernels.kinds import RBF, Kernel, Sigmoid, parameters_of
 from qpsvm.kernels.points import Points, sample_of, sparse_about, without_empty_columns
 from qpsvm.kernels.tiles import EXPONENTIAL, POWER, TANH, Formula, Rows
+from qpsvm.machine import workspace
 from qpsvm.machine.settings import settings
 from qpsvm.machine.signatures import NO_LONGS
 
@@ -114,8 +115,8 @@ class Layout:
     @cached_property
     def single(self) -> Rows:
         values, offsets = (
-            self.double.values.astype(np.float32),
-            self.double.offsets.astype(np.float32),
+            workspace.copy(self.double.values, np.float32),
+            workspace.copy(self.double.offsets, np.float32),
         )
         return self.double._replace(values=values, offsets=offsets)
 

@@ -69,7 +69,8 @@ def find_origin(X: Matrix, rows: Indices) -> Floats:
         used, uses = np.unique(sample.indices, return_counts=True)
         columns = used[2 * uses > count]
         sample = sample[:, columns].toarray()
-    low, median, high = np.sort(sample, axis=0)[[count // 4, count // 2, 3 * count // 4]]
+    ordered = np.sort(sample, axis=0)
+    low, median, high = ordered[count // 4], ordered[count // 2], ordered[3 * count // 4]
     origin[columns] = np.where(_LEAST_OFFSET * (high - low) < abs(median), median, 0)
     return origin
 
@@ -209,9 +210,9 @@ class Points:
     @cached_property
     def first_copy(self) -> Indices:
         """For each row, the first row that has the same features."""
-        first = np.empty(self.n_rows, np.int64)
+        first = workspace.empty((self.n_rows,), np.int64)
         table = workspace.full((2 << self.n_rows.bit_length(),), 0, np.int32)
-        keys = (self.fingerprints + 0.0).view(np.int64)  # adding 0 turns -0 into 0
+        keys = self.fingerprints.view(np.int64)
         _find_first_copies(self.values, self.columns, self.starts, keys, table, first)
         return first
 

@@ -4,6 +4,7 @@ The first touch of fresh memory faults page by page, which can take a quarter of
 array's memory returns to a small pool when the last view of it is gone.
 """
 
+import ctypes
 import math
 import mmap
 import weakref
@@ -17,25 +18,36 @@ from numpy.typing import NDArray
 _CACHE_LINE, _HUGE_PAGE = 64, 2 << 20
 _LEAST_POOLED = 128 << 10  # bytes; the C library reuses smaller arrays by itself
 _MOST_KEPT = 128 << 20  # bytes of the pool that may stay resident between solves
-_MOST_BUFFERS = 48  # more than one solve uses at a time
+_MOST_KEPT_OF_ONE = 56 << 20  # Two such leave room for the small arrays.
+_MOST_BUFFERS = 64  # more than one solve uses at a time
 _CAN_TRIM = hasattr(mmap, "MADV_DONTNEED")
 
 # A deque's appends and pops are atomic, so threads and finalisers need no lock.
 _idle: deque[mmap.mmap] = deque(maxlen=_MOST_BUFFERS)
 
 
-def empty(shape: tuple[int, ...], dtype: Any = np.float64) -> NDArray[Any]:
-    """Return an array that starts on a cache line. Pages that are never touched cost nothing."""
+def empty(shape: tuple[int, ...], dtype: Any = np.float64, aligned: bool = False) -> NDArray[Any]:
+    """Return an array whose pages cost nothing until they are touched.
+
+    A large one starts on a cache line, and a small one only if `aligned` asks for it.
+    """
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    if size < _LEAST_POOLED:
-        room, boundary = np.empty(size + _CACHE_LINE, np.uint8), _CACHE_LINE
-    else:
+    if size >= _LEAST_POOLED:
         boundary = _HUGE_PAGE if size >= _HUGE_PAGE // 2 else _CACHE_LINE
         buffer = _borrow(size + 2 * boundary)
         room = np.frombuffer(buffer, np.uint8)
         weakref.finalize(room, _give_back, buffer).atexit = False
-    start = -room.__array_interface__["data"][0] % boundary
-    return room[start : start + size].view(dtype).reshape(shape)
+    elif aligned:
+        room, boundary = np.empty(size + _CACHE_LINE, np.uint8), _CACHE_LINE
+    else:
+        return np.empty(shape, dtype)
+    return np.ndarray(
+        shape, dtype, room, -ctypes.addressof(ctypes.c_char.from_buffer(room)) % boundary
+    )
+
+
+def copy(array: NDArray[Any], dtype: Any = np.float64) -> NDArray[Any]:
+    return full(array.shape, array, dtype)
 
 
 def full(shape: tuple[int, ...], value: Any, dtype: Any = np.float64) -> NDArray[Any]:
@@ -47,7 +59,8 @@ def full(shape: tuple[int, ...], value: Any, dtype: Any = np.float64) -> NDArray
 def release_memory() -> None:
     """Return to the system the working memory that qpsvm keeps for the next solve.
 
-    It is 128 MB at most. Calling this is always safe, and makes the next solve a little slower.
+    It is 128 MB at most, and mostly a small part of that. Calling this is always safe, and
+    makes the next solve a little slower.
 
     Examples
     --------
@@ -58,8 +71,8 @@ def release_memory() -> None:
 
 
 def _borrow(size: int) -> mmap.mmap:
-    for buffer in sorted(_idle.copy(), key=len):
-        if size <= len(buffer) <= 2 * size:
+    for buffer in reversed(_idle.copy()):  # The latest is the likeliest to be in the cache.
+        if size <= len(buffer) <= 1.5 * size:
             with suppress(ValueError):  # Another thread has taken it.
                 _idle.remove(buffer)
                 return buffer
@@ -72,15 +85,12 @@ def _borrow(size: int) -> mmap.mmap:
     return buffer
 
 
-def _resident_size(buffer: mmap.mmap) -> int:
-    """The most of an idle buffer that is resident. Half the pool's size leaves room for others."""
-    return min(len(buffer), _MOST_KEPT // 2) if _CAN_TRIM else len(buffer)
-
-
 def _give_back(buffer: mmap.mmap) -> None:
-    if _resident_size(buffer) < len(buffer):
-        buffer.madvise(mmap.MADV_DONTNEED, _resident_size(buffer))
+    if len(buffer) > _MOST_KEPT_OF_ONE:
+        if not _CAN_TRIM:
+            return
+        buffer.madvise(mmap.MADV_DONTNEED, _MOST_KEPT_OF_ONE)
     _idle.append(buffer)
     with suppress(IndexError):  # Another thread has emptied the pool.
-        while sum(map(_resident_size, _idle.copy())) > _MOST_KEPT:
+        while sum(min(len(kept), _MOST_KEPT_OF_ONE) for kept in _idle.copy()) > _MOST_KEPT:
             _idle.popleft()

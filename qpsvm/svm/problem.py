@@ -21,6 +21,7 @@ from qpsvm.kernels import Kernel, Linear
 from qpsvm.kernels.gram import Gram
 from qpsvm.kernels.points import Points
 from qpsvm.kernels.validity import LARGEST, SMALLEST, checked_gram
+from qpsvm.machine import workspace
 from qpsvm.svm.tasks import Tasks
 from qpsvm.svm.terms import Terms
 
@@ -97,7 +98,9 @@ class SVMProblem(ABC):
         copy: bool,
         **parameters: Any,
     ) -> None:
-        matrix = as_matrix(X, copy or not _can_be_frozen(X))
+        matrix = as_matrix(X)
+        if isinstance(matrix, np.ndarray) and (copy or matrix is not X or not _can_be_frozen(X)):
+            matrix = workspace.copy(matrix)
         weights = as_weights(sample_weight, matrix.shape[0])
         classes, y = self._read_y(y, weights)
         gram = checked_gram(matrix, Linear() if kernel is None else kernel, weights)

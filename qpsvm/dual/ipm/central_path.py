@@ -50,9 +50,11 @@ class CentralPath:
         terms_size = abs(given.totals).sum() * self.mean_diagonal
         size = float(abs(given.target).mean() or SETTINGS.lead_per_size * terms_size or 1)
         self.unit = unit = 2.0 ** round(math.log2(size))
-        self.dual = given._replace(
-            target=given.target / unit, bounds=given.bounds / unit, totals=given.totals / unit
-        )
+        self.dual = given
+        if unit != 1:
+            self.dual = given._replace(
+                target=given.target / unit, bounds=given.bounds / unit, totals=given.totals / unit
+            )
         self.design, self.steps = Design.of(features, self.dual), 0
 
     def run(self, start: Floats | None) -> Result:
@@ -134,8 +136,8 @@ class CentralPath:
                     return self._result(point, CONVERGED), error
                 fruitless += bool(point.products < SETTINGS.lost_gap * error * point.scale)
                 if error < least_error:
-                    best, least_error = self._result(point, STALLED), error
-        return best or self._result(point, STALLED), least_error
+                    best, least_error = point.snapshot(), error
+        return self._result(best or point, STALLED), least_error
 
 
 def _error(point: Iterate) -> float:

@@ -5,6 +5,7 @@ leads are still watched, and they return if they cross.
 """
 
 import math
+from copy import copy
 
 import numpy as np
 
@@ -22,6 +23,7 @@ class Iterate:
     def __init__(self, design: Design, dual: Variables, z: Floats, mu: float) -> None:
         self.everything = self.design = design
         self.bounds, self.totals, self.z = dual.bounds, dual.totals, z
+        self.group = dual.group
         self.margins = dual.sign * dual.target  # A z must reach these for a lead of 0.
         self.soft, self.n_features = float(dual.bounds[0] < math.inf), len(z) - len(dual.totals)
         size = len(dual.bounds)
@@ -29,38 +31,36 @@ class Iterate:
         least_weight = SETTINGS.least_weight * dual.bounds.mean()
         self.weights = np.maximum(dual.bounds, least_weight) if self.soft else np.ones(size)
         self.active: Indices = np.arange(size)
-        self.side = np.zeros(size)  # +1 for a variable fixed at 0, and -1 for one at its bound
-        self.fixed_alpha, self.fixed_pull = np.zeros(size), np.zeros(design.width)
+        # +1 for a variable fixed at 0, and -1 for one at its bound; and the alpha that this means
+        self.side, self.fixed_alpha = workspace.full((2, size), 0)
+        self.fixed_pull = np.zeros(design.width)
         self.returns_left, self.mu_to_beat = SETTINGS.most_returns, math.inf
-        self._hold(self._centred(design.A @ z - self.margins, mu))
+        self._centre(mu)
 
-    def _centred(self, lead: Floats, mu: float) -> list[Floats]:
-        """The point of the path that has these leads, or for a hard margin a point near it."""
-        weights = self.weights
-        if not self.soft:
+    def _centre(self, mu: float) -> None:
+        """Go to the point of the path that has these leads, or for a hard margin to one near it."""
+        state = workspace.empty((R.LINES, len(self.active)))
+        state[R.WEIGHT] = self.weights
+        lead = np.subtract(self.design.A @ self.z, self.margins, out=state[R.LEAD])
+        if self.soft:
+            R.centre(state, self.bounds, mu)
+        else:
             surplus = np.maximum(lead, 0) + max(-lead.min(), SETTINGS.least_start_surplus)
-            return [mu / surplus, weights, surplus, 0 * weights, lead, weights]
-        own_mu = mu * weights / self.bounds
-        lesser = 2 * own_mu / (abs(lead) + 2 * own_mu + np.sqrt(lead**2 + 4 * own_mu**2))
-        share, rest = np.where(lead > 0, lesser, 1 - lesser), np.where(lead > 0, 1 - lesser, lesser)
-        return [
-            share * self.bounds,
-            rest * self.bounds,
-            own_mu / share,
-            own_mu / rest,
-            lead,
-            weights,
-        ]
+            state[R.ALPHA], state[R.ROOM], state[R.SURPLUS], state[R.SLACK] = (
+                mu / surplus,
+                1,
+                surplus,
+                0,
+            )
+        self._hold(state)
 
-    def _hold(self, kept: list[Floats] | Floats) -> None:
-        """Make these the lines that carry over, for the variables that are now active."""
-        self.state = workspace.empty((R.LINES, len(self.active)))
-        for line, values in zip(self.state, kept, strict=False):
-            line[:] = values
-        self.state[R.KEPT :] = 0
-        self.total_weight = (1 + self.soft) * self.state[R.WEIGHT].sum()
+    def _hold(self, state: Floats) -> None:
+        """Take a state of the variables that are now active. The lines before KEPT must be set."""
+        self.state = state
+        state[R.KEPT : R.D] = state[R.RATIO] = 0
+        self.total_weight = (1 + self.soft) * state[R.WEIGHT].sum()
         self.fixed_total, self.fixed_gain = self.fixed_alpha.sum(), self.fixed_alpha @ self.margins
-        self.advance(0 * self.z, self.state[R.RATIO], 0.0)
+        self.advance(0 * self.z, state[R.RATIO], 0.0)
 
     def advance(self, dz: Floats, dm: Floats, length: float) -> None:
         self.z = self.z + length * dz
@@ -72,6 +72,12 @@ class Iterate:
         fixed_loss = max(0, self.fixed_gain - self.fixed_pull @ self.z)
         primal = self.w_square / 2 + loss + fixed_loss + levels @ self.totals
         self.scale = max(abs(primal), self.w_square / 2)  # what the gap is compared with
+
+    def snapshot(self) -> "Iterate":
+        """Return a copy whose alpha and z later steps leave alone."""
+        other = copy(self)
+        other.state, other.fixed_alpha = self.state[:1].copy(), workspace.copy(self.fixed_alpha)
+        return other
 
     def refresh(self) -> None:
         """Compute the leads afresh; they gather rounding from every step."""
@@ -137,19 +143,22 @@ class Iterate:
         ):
             return
         part = design.part(staying)
-        if not (abs(part.transposed[self.n_features :]).sum(axis=1) > 0).all():
+        if len(self.totals) == 2 and np.ptp(self.group[self.active[staying]]) == 0:
             return  # A group without an active variable would leave its level undetermined.
         self.side[self.active] = side
         self.fixed_alpha[self.active] = reached = np.where(side < 0, self.bounds[self.active], 0)
         self.fixed_pull += design.transposed @ reached
         self.active, self.design = self.active[staying], part
-        self._hold(state[: R.KEPT].take(staying, axis=1))
+        kept = workspace.empty((R.LINES, len(staying)))
+        state[: R.KEPT].take(staying, axis=1, out=kept[: R.KEPT], mode="clip")
+        self._hold(kept)
 
     def unshrink(self) -> bool:
         """Bring back the variables that have crossed their margin. Return whether any had."""
         if self.design is self.everything:
             return False
-        leads = self.everything.A @ self.z - self.margins
+        leads = self.everything.A @ self.z
+        leads -= self.margins
         distance = self.side * leads
         if not distance.min() < 0:
             return False
@@ -172,5 +181,7 @@ class Iterate:
         self.fixed_pull = self.everything.transposed @ self.fixed_alpha
         self.active = np.concatenate([self.active, back])
         self.design = self.everything.part(self.active)
-        self._hold(np.hstack([self.state[: R.KEPT], joining]))
+        kept = workspace.empty((R.LINES, len(self.active)))
+        np.concatenate([self.state[: R.KEPT], joining], axis=1, out=kept[: R.KEPT])
+        self._hold(kept)
         return True

@@ -10,6 +10,8 @@ D = 1 / (s / alpha + xi / u). A hard margin has no u or xi; they stay at 1 and 0
 `soft` is 0.0 for it and 1.0 otherwise. Each loop touches few arrays, so that it is vectorised.
 """
 
+import math
+
 from qpsvm.machine.jit import compiled_with
 from qpsvm.machine.signatures import DoubleMatrix, DoubleMatrixOut, Doubles, DoublesOut
 
@@ -18,6 +20,29 @@ ALPHA, ROOM, SURPLUS, SLACK, LEAD, WEIGHT, KEPT = range(7)
 D_ALPHA, D_SURPLUS, D_SLACK, D, H, PULL, RATIO, OVER_ALPHA, OVER_ROOM, LINES = range(
     KEPT, KEPT + 10
 )
+
+
+@compiled_with(reordering=True)
+def centre(state: DoubleMatrixOut, bounds: Doubles, mu: float) -> None:
+    """Fill in the point of a soft margin's path that has the leads and weights in `state`."""
+    alpha, u, s, xi, m, weight = (
+        state[ALPHA],
+        state[ROOM],
+        state[SURPLUS],
+        state[SLACK],
+        state[LEAD],
+        state[WEIGHT],
+    )
+    for i in range(len(bounds)):
+        own_mu = mu * weight[i] / bounds[i]
+        lesser = 2 * own_mu / (abs(m[i]) + 2 * own_mu + math.sqrt(m[i] ** 2 + 4 * own_mu**2))
+        share, rest = (lesser, 1 - lesser) if m[i] > 0 else (1 - lesser, lesser)
+        alpha[i], u[i], s[i], xi[i] = (
+            share * bounds[i],
+            rest * bounds[i],
+            own_mu / share,
+            own_mu / rest,
+        )
 
 
 @compiled_with(reordering=True)

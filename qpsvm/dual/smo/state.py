@@ -157,8 +157,10 @@ def new_room(gram: Gram, most_variables: int, settings: SmoSettings, single: boo
         min(most_variables, _MOST_BLOCK, block_capacity(size)) for size in (8, 4)
     )
     line = padded(single_capacity, np.float32)
-    block = workspace.empty((max(capacity * padded(capacity, float), single_capacity * line // 2),))
-    lines = workspace.empty((6 * line,))
+    block = workspace.empty(
+        (max(capacity * padded(capacity, float), single_capacity * line // 2),), aligned=True
+    )
+    lines = workspace.empty((6 * line,), aligned=True)
     return Room(
         workspace.empty((SNAPSHOTS + MOST_SHRINKINGS + 1, length)),
         workspace.empty((BLOCK_ROWS + 1, length), np.int64),
