@@ -28,7 +28,7 @@ from qpsvm.machine.signatures import (
     Longs,
 )
 from qpsvm.machine.team import new_team
-from qpsvm.machine.threads import free_threads, raise_if_cancelled, share
+from qpsvm.machine.threads import free_threads, map_shared, raise_if_cancelled, share
 
 
 class BatchSettings(NamedTuple):
@@ -92,10 +92,9 @@ class SolvedDuals:
         unclaimed, together = iter(pieces), self._may_share_products(chosen)
 
         def work() -> None:
-            room = None
+            room = new_room(gram, self.largest, SMO, single)
             for piece in unclaimed:
                 raise_if_cancelled()
-                room = room or new_room(gram, self.largest, SMO, single)
                 with new_team(stop) as team:
                     solve_duals(
                         team,
@@ -117,8 +116,7 @@ class SolvedDuals:
         share(work, len(pieces))
         if together:
             self._compute_scores_together(chosen)
-            unclaimed = iter(pieces)
-            share(lambda: [self._examine(piece) for piece in unclaimed], len(pieces))
+            map_shared(self._examine, pieces)
 
     def _prepared_gram(self, chosen: Indices) -> Gram:
         gram, n_rows = self.gram, len(self.gram.all_rows)

@@ -74,6 +74,8 @@ def share(work: Callable[[], object], most_threads: int) -> None:
 
 def map_shared(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """Return `function` of each item, in order, computed on all threads."""
+    if len(items) == 1:
+        return [function(items[0])]
     results: dict[int, Result] = {}
     unclaimed = iter(range(len(items)))
 

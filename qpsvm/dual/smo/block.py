@@ -134,35 +134,38 @@ def solve_working_set(
     progress, settings, size = room.progress[0], room.settings, len(working)
     block, rows = _subproblem(point, lists, room.doubles[BLOCK_LINES:], working), lists.rows[:size]
     mixed = progress.mixed and size > settings.least_mixed
-    before = kkt_violation(block) if mixed else 0.0
+    is_new = _note_block(room, rows, progress.single or mixed)
     if progress.single or mixed:
         rough = as_matrix(room.single_block, *_as_block(room.single_block, size))
-        if not (mixed and _holds_block_of(room, rows)):
+        if is_new:
             progress.kernel_work += fill_block(
                 team, K.formula, K.single, K.stored, rows, rows, size, rough
             )
-            for k in range(size if mixed else 0):
-                rough[k, k] *= 1 + settings.mixed_ridge * room.rounding_scale[rows[k]]
+        before = kkt_violation(block) if mixed else 0.0
+        for k in range(size if mixed else 0):
+            lists.coefficients[k] = rough[k, k]
+            rough[k, k] *= 1 + settings.mixed_ridge * room.rounding_scale[rows[k]]
         aim = max(target, settings.mixed_reduction * before)
         steps, work, solved = _step_while_cheaper(
             team, rough, block, room.single_block_lines, settings, aim, most_steps
         )
+        if mixed:
+            for k in range(size):
+                rough[k, k] = lists.coefficients[k]
+            _correct_gradient(team, K, room, point, lists, block, working)
+            enough = max(2 * target, settings.least_mixed_progress * before)
+            progress.mixed = solved and kkt_violation(block) <= enough
     else:
         exact = as_matrix(room.block, *_as_block(room.block, size))
-        progress.kernel_work += fill_block(
-            team, K.formula, K.double, K.stored, rows, rows, size, exact
-        )
+        if is_new:
+            progress.kernel_work += fill_block(
+                team, K.formula, K.double, K.stored, rows, rows, size, exact
+            )
         steps, work, solved = _step_while_cheaper(
             team, exact, block, room.block_lines, settings, target, most_steps
         )
         if not solved and steps < most_steps and not check_in(team, 0):
             work += solve_by_newton(team, exact, block, room.newton, target)
-    progress.block_size = size if mixed else 0
-    if mixed:
-        _correct_gradient(team, K, room, point, lists, block, working)
-        progress.mixed = solved and kkt_violation(block) <= max(
-            2 * target, settings.least_mixed_progress * before
-        )
     gain = _commit(point, progress, block, working, lists.change, not mixed)
     progress.steps += max(1, steps)
     progress.block_work += work
@@ -171,12 +174,14 @@ def solve_working_set(
 
 
 @subroutine
-def _holds_block_of(room: Any, rows: Any) -> bool:
-    """Whether the last round has left the float32 block of these very rows."""
-    same, last_rows = room.progress[0].block_size == len(rows), room.longs[BLOCK_ROWS]
+def _note_block(room: Any, rows: Any, single: bool) -> bool:
+    """Record which block the room is to hold. Return whether it is another than the last."""
+    progress, last_rows = room.progress[0], room.longs[BLOCK_ROWS]
+    same = progress.block_size == len(rows) and progress.block_is_single == single
     for k in range(len(rows)):
         same, last_rows[k] = same and last_rows[k] == rows[k], rows[k]
-    return same
+    progress.block_size, progress.block_is_single = len(rows), single
+    return not same
 
 
 @subroutine

@@ -188,21 +188,13 @@ def _take_round(
         team, K, room, point, lists, working, settings.block_target * target, steps_left
     )
     if len(K.stored.lines) and not K.stored.count[0]:
-        progress.kernel_work += _store_all_if_most_move(
-            team, K, lists.change[: len(working)], settings
-        )
+        # If most of the first working set moves, most lines will be needed, and all cost less.
+        n_moved = 0
+        for step in lists.change[: len(working)]:
+            n_moved += step != 0
+        if n_moved > settings.least_caching_share * len(working):
+            progress.kernel_work += store_lines(team, K, K.stored.all_rows)
     progress.kernel_work += subtract_product(
         team, K, point, lists, others, working, lists.change, progress.single
     )
     return solved
-
-
-@subroutine
-def _store_all_if_most_move(team: Any, K: Any, change: Any, settings: Any) -> float:
-    """If most of the first working set moves, most lines will be needed: all cost less."""
-    n_moved = 0
-    for step in change:
-        n_moved += step != 0
-    if n_moved > settings.least_moved_share * len(change):
-        return store_lines(team, K, K.stored.all_rows)
-    return 0.0

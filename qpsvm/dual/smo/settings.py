@@ -44,7 +44,7 @@ class SmoSettings(NamedTuple):
     most_free_share: float = 0.9  # of the working set. More free variables must compete for it.
     least_worst_first_work: float = 3.0  # of an entry of K, that is, about 130 features
     least_cached_work: float = 3.0  # of an entry. From here on, lines of K are worth keeping.
-    least_moved_share: float = 0.6  # of the first working set. Then all of K is cached at once.
+    least_caching_share: float = 0.6  # If so much of a first round moves, all of K is cached.
 
     # How far one block is solved, as a share of the violation before it.
     least_reduction: float = 0.05

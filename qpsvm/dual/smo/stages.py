@@ -87,7 +87,7 @@ def _refine_near_levels(
     near = lists.stage[: _list_near(rough_distance, lists.stage)]
 
     # 2. Compute their gradient in float64, which also shows the error of the rough gradient.
-    progress.single, progress.block_size, error = False, 0, 0.0
+    progress.single, error = False, 0.0
     progress.mixed = rough_single
     progress.kernel_work += compute_gradient(team, K, point, lists, near, False)
     for i in near:

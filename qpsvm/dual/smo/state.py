@@ -34,7 +34,8 @@ _PROGRESS = np.dtype(
         ("size", np.int64),  # variables after presolve
         ("single", np.bool_),  # whether blocks and products are in float32
         ("mixed", np.bool_),  # whether large blocks are in float32, though products are not
-        ("block_size", np.int64),  # of the mixed block that is in memory, or 0
+        ("block_size", np.int64),  # of the block that is in memory
+        ("block_is_single", np.bool_),
         ("gradient_is_kept", np.bool_),  # It is good enough, everywhere, to warm-start from.
         ("steps", np.int64),
         ("block_work", np.float64),
