@@ -14,10 +14,10 @@ from qpsvm.backends.protocol import Answer, Request
 from qpsvm.backends.qp_rays import find_ray, own_conflict
 from qpsvm.certificate.status import Status
 from qpsvm.machine.threads import serial_blas
-from qpsvm.qp.bound_rows import RowsAsBounds
 from qpsvm.qp.certificate import QPCertificate
 from qpsvm.qp.point import FullPoint, Point
 from qpsvm.qp.polishing import polished_qp
+from qpsvm.qp.presolve import RowsAsBounds, WithoutFarLimits, has_far_limits
 from qpsvm.qp.problem import QP
 from qpsvm.qp.scaling import Rescaled
 from qpsvm.qp.structure import Structure, stored_as, structure_of
@@ -43,12 +43,12 @@ _QUICK_SUPERNODAL = {
 
 
 class Trial(NamedTuple):
-    """One run of a library, on the QP as it is or in better units."""
+    """One run of a library, on the QP as it is or after a change."""
 
     library: Library
     options: dict[str, Any]
     sparse: bool = True
-    rescaled: bool = False
+    change: type[Rescaled | RowsAsBounds | WithoutFarLimits] | None = None
     has_optimum: bool = False
 
 
@@ -119,23 +119,28 @@ def _trials(qp: QP, request: Request) -> Iterator[Trial]:
     structure, tol = structure_of(qp), request.tol
     if structure.supernodal:
         yield Trial(_CLARABEL, _CLARABEL.tolerances(tol) | _QUICK_SUPERNODAL)
-        yield Trial(_CLARABEL, _CLARABEL.tolerances(tol / 100), rescaled=True)
+        yield Trial(_CLARABEL, _CLARABEL.tolerances(tol / 100), change=Rescaled)
     # Our tests are relative to each row and to the objective, however small those are.
     usual = _PIQP.tolerances(tol / 10) | {"eps_rel": tol / 100, "eps_duality_gap_abs": tol / 1000}
     careful = _PIQP.tolerances(tol / 1000) | {"iterative_refinement_always_enabled": True}
-    yield Trial(_PIQP, usual | _iterations_left(structure, request), structure.sparse)
+    has_large_G = not structure.sparse and qp.n_inequalities * qp.n_variables > _SMALL_G
+    change = RowsAsBounds if has_large_G else None
+    yield Trial(_PIQP, usual | _iterations_left(structure, request), structure.sparse, change)
+    if has_far_limits(qp):
+        options = usual | _iterations_left(structure, request)
+        yield Trial(_PIQP, options, structure.sparse, WithoutFarLimits)
     yield Trial(
-        _PIQP, careful | _iterations_left(structure, request), structure.sparse, rescaled=True
+        _PIQP, careful | _iterations_left(structure, request), structure.sparse, change=Rescaled
     )
     yield Trial(_CLARABEL, {}, has_optimum=True)
     if qp.is_lp:
         yield Trial(_HIGHS, {})
-    yield Trial(_CLARABEL, {}, rescaled=True, has_optimum=True)
+    yield Trial(_CLARABEL, {}, change=Rescaled, has_optimum=True)
     yield Trial(_PIQP, careful | _iterations_left(structure, request))
     if qp.is_lp:
-        yield Trial(_HIGHS, {}, rescaled=True)
+        yield Trial(_HIGHS, {}, change=Rescaled)
     elif qp.n_variables <= _LARGEST_FOR_DAQP:
-        yield Trial(_DAQP, {}, sparse=False, rescaled=True)
+        yield Trial(_DAQP, {}, sparse=False, change=Rescaled)
 
 
 def _iterations_left(structure: Structure, request: Request) -> dict[str, int]:
@@ -147,11 +152,7 @@ def _iterations_left(structure: Structure, request: Request) -> dict[str, int]:
 
 def _run(trial: Trial, qp: QP, request: Request) -> tuple[Answer, FullPoint]:
     given = stored_as(qp, trial.sparse)
-    change: Rescaled | RowsAsBounds | None = None
-    if trial.rescaled:
-        change = Rescaled(given)
-    elif not trial.sparse and qp.G.shape[0] * qp.G.shape[1] > _SMALL_G:
-        change = RowsAsBounds(given)
+    change = trial.change(given) if trial.change else None
     if change:
         given = change.qp
     own_request = Request(
@@ -164,8 +165,10 @@ def _run(trial: Trial, qp: QP, request: Request) -> tuple[Answer, FullPoint]:
     point = Point(answer.x, answer.y, answer.z, answer.z_box).with_zeros(given)
     if change:
         point = change.restored(point)
-    method = f"{trial.library.name}, rescaled" if trial.rescaled else trial.library.name
+    method = f"{trial.library.name}, rescaled" if trial.change is Rescaled else trial.library.name
     answer = answer.but(method=method, **point._asdict())
+    if trial.change is WithoutFarLimits:  # That a relaxation is unbounded says nothing of the QP.
+        answer = answer.but(claims=None)
     return answer, point._replace(x=np.clip(point.x, qp.lb, qp.ub))
 
 

@@ -108,6 +108,19 @@ def test_a_library_that_raises_is_replaced(monkeypatch):
     assert qpsvm.solve(planted(1).qp).method.startswith("clarabel")
 
 
+@pytest.mark.parametrize("stored", [np.array, sp.csc_array])
+@pytest.mark.parametrize("huge", [1e10, 1e15, 1e19])
+def test_huge_limits_that_stand_for_infinity_do_no_harm(huge, stored):
+    qp = QP(stored(np.eye(2)), [-1, -1], G=[[1, 1], [1, 0]], h=[1, huge], lb=-huge, ub=huge)
+    solution = qpsvm.solve(qp)
+    assert solution.status == "optimal"
+    assert solution.objective == pytest.approx(-0.75)
+
+
+def test_a_huge_limit_that_is_reached_is_kept():
+    assert qpsvm.solve(QP(None, [-1], ub=1e12)).objective == pytest.approx(-1e12)
+
+
 def test_a_time_limit_ends_the_trials():
     assert attempt(planted(1, n=30).qp, time_limit=1e-9).status == "time_limit"
 

@@ -1,17 +1,18 @@
-"""Turn the rows of G that limit one variable into bounds.
-
-Many users write x >= 0 as G = -I, since cvxopt has no other way. A dense solver pays for each such
-row as for a full one.
-"""
+"""Simpler statements of a QP for a solver. Its answer is always verified on the original."""
 
 import numpy as np
 
 from qpsvm.qp.point import FullPoint
 from qpsvm.qp.problem import QP
 
+_FAR_LIMIT = 1e8  # From about here on, a limit that is never reached upsets the solvers.
+
 
 class RowsAsBounds:
     """A dense QP without its rows of one entry. If their limits cross, all the rows are kept.
+
+    Many users write x >= 0 as G = -I, since cvxopt has no other way. A dense solver pays for each
+    such row as for a full one.
 
     Attributes
     ----------
@@ -45,3 +46,31 @@ class RowsAsBounds:
         z[self.rows[binding[first]]] = multipliers[binding[first]]
         z_box[columns] = 0
         return FullPoint(point.x, point.y, z, z_box)
+
+
+def has_far_limits(qp: QP) -> bool:
+    """Whether `WithoutFarLimits` would leave anything out."""
+    limits = np.concatenate([qp.h, qp.ub, -qp.lb])
+    return bool((np.isfinite(limits) & (limits >= _FAR_LIMIT)).any())
+
+
+class WithoutFarLimits:
+    """A QP without its huge bounds and limits, which users often write in place of infinity.
+
+    Attributes
+    ----------
+    qp : QP
+        The relaxed problem.
+    """
+
+    def __init__(self, qp: QP) -> None:
+        self.kept = qp.h < _FAR_LIMIT
+        lb = np.where(qp.lb > -_FAR_LIMIT, qp.lb, -np.inf)
+        ub = np.where(qp.ub < _FAR_LIMIT, qp.ub, np.inf)
+        self.qp = QP.unchecked(qp.P, qp.q, qp.G[self.kept], qp.h[self.kept], qp.A, qp.b, lb, ub)
+
+    def restored(self, point: FullPoint) -> FullPoint:
+        """Give the rows that were left out a multiplier of zero."""
+        z = np.zeros(len(self.kept))
+        z[self.kept] = point.z
+        return point._replace(z=z)
