@@ -90,7 +90,10 @@ def _is_title(
 
 
 def _is_data_with_gaps(row: Row, below: Sequence[Row], used: list[int], numeric: set[int]) -> bool:
-    if len(row.cells) <= max(used, default=0) or any(is_word(row.cells[j]) for j in numeric):
+    if len(row.cells) <= max(used, default=0):
+        return False
+    # A column of numbers may have a regular word among them, such as "3+".
+    if any(is_word(row.cells[j]) and not _comes_again(row, j, below) for j in numeric):
         return False
     filled = [j for j in used if row.cells[j]]
     if 2 * len(filled) > len(used) and numeric.intersection(filled):

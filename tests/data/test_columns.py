@@ -164,6 +164,11 @@ def test_a_short_scale_with_a_word_is_categorical_and_numbers_can_be(read):
     assert read(text, categorical="zone").feature_names[-2:] == ("zone=1", "zone=2")
 
 
+def test_a_first_row_with_a_gap_and_the_word_of_a_short_scale_is_data(read):
+    text = "children,age,y\n3+,,0\n" + "0,31,1\n1,45,0\n3+,52,1\n" * 6
+    assert read(text, missing="mean").X.shape == (19, 4)
+
+
 def test_very_many_categories_are_kept_sparse(read):
     dataset = read("code,y\n" + "".join(f"c{i % 3000},{i % 2}\n" for i in range(9000)))
     assert sparse.issparse(dataset.X) and (dataset.X.shape, dataset.X.nnz) == ((9000, 3000), 9000)
