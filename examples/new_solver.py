@@ -42,9 +42,9 @@ def main():
     experiment = {
         "data": "spambase",
         "backends": [{"name": f"{solver_file}:Fista", "label": "fista"}, "libsvm", "smo"],
-        "grid": {"n": [100, 200, 400], "scale": "standard", "kernel": "rbf", "tol": 1e-6},
+        "grid": {"n": [50, 100, 200], "scale": "standard", "kernel": "rbf", "tol": 1e-6},
         "time_limit": 20,
-        "traces": 1,
+        "traces": 0,
     }
     results = qpsvm.run_experiment(experiment, out="fista-results")
     print("3.", results.summary[["backend", "solved", "false_claims", "seconds"]], sep="\n")
