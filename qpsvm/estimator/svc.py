@@ -99,7 +99,7 @@ class NuSVC(BaseClassifier):
     Examples
     --------
     >>> import qpsvm
-    >>> model = qpsvm.NuSVC(kernel="linear").fit([[-2], [-1], [1], [2]], ["a", "a", "b", "b"])
+    >>> model = qpsvm.NuSVC(nu=0.25, kernel="linear").fit([[-2], [-1], [1], [2]], [0, 0, 1, 1])
     >>> model.coef_.round(6).tolist()
     [[1.0]]
     """

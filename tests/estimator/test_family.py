@@ -1,6 +1,7 @@
 """What holds for all five estimators."""
 
 import copy
+import doctest
 import pydoc
 
 import numpy as np
@@ -218,3 +219,10 @@ def test_the_unit_and_the_offset_of_the_targets_change_nothing(unit, offset):
     scaled = qpsvm.SVR(C=unit, epsilon=0.1 * unit).fit(X, unit * y + offset)
     expected = qpsvm.SVR().fit(X, y).predict(X)
     assert (scaled.predict(X) - offset) / unit == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize("name", [*NAMES, "GridSearchCV"])
+def test_the_example_in_the_docstring(name):
+    example = doctest.DocTestParser().get_doctest(getattr(qpsvm, name).__doc__, {}, name, None, 0)
+    result = doctest.DocTestRunner().run(example)
+    assert result.attempted >= 3 and not result.failed

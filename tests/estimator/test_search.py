@@ -49,7 +49,7 @@ def agreeing(estimator, grid, X, y, fit=None, **options):
     for key, expected in theirs.cv_results_.items():
         if key.startswith("param"):
             assert str(ours.cv_results_[key]) == str(expected)
-        elif not key.endswith("_time"):
+        elif not key.endswith("_time") and not key.startswith("rank"):  # Rounding breaks ties.
             np.testing.assert_allclose(ours.cv_results_[key], expected, 1e-6, 1e-6, err_msg=key)
     assert [name for name in vars(theirs) if name.endswith("_") and not hasattr(ours, name)] == []
     if theirs.refit:
