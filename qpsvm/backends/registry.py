@@ -29,7 +29,9 @@ _OWN = "auto", "smo", "ipm"
 _MODULES = *_OWN, "textbook", "peers", "forms", "hinge"
 
 
-class _AutoForQP:
+class AutoForQP:
+    """`auto` for a QP. The pipeline keeps its certificate, and that of no other backend."""
+
     name = "auto"
     capabilities = Capabilities(
         "a library chosen by the QP's structure; turns to another if the answer does not verify",
@@ -111,7 +113,7 @@ def get_backend(backend: str | Backend, kind: str | None = None) -> Backend:
     if not isinstance(backend, str):
         return _checked(backend)
     if backend == "auto" and kind == QP_KIND:
-        return _AutoForQP()
+        return AutoForQP()
     if backend in _OWN:
         return _built_in(backend)[backend]
     file, _, attribute = backend.rpartition(":")

@@ -13,6 +13,7 @@ import numpy as np
 from qpsvm.backends import Answer, Backend, Request, get_backend
 from qpsvm.backends.admission import load_solver, refusal
 from qpsvm.backends.protocol import QP_KIND
+from qpsvm.backends.registry import AutoForQP
 from qpsvm.base.errors import InputError, NotOptimalWarning
 from qpsvm.base.inputs import as_positive, as_tolerance
 from qpsvm.certificate.status import Status
@@ -149,7 +150,7 @@ class Run:
         if problem.kind == QP_KIND:
             from qpsvm.solving.qp_steps import QPSteps
 
-            self.steps = QPSteps(problem, verifies_itself=backend == "auto")
+            self.steps = QPSteps(problem, verifies_itself=type(self.backend) is AutoForQP)
             self._start_clock(allowed)
         else:
             self._start_clock(allowed)

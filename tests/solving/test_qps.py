@@ -6,8 +6,10 @@ import cvxpy as cp
 import numpy as np
 import pytest
 import qpsolvers
+from threadpoolctl import threadpool_info
 
 import qpsvm
+from qpsvm.backends import get_backend
 from qpsvm.backends.forms import LIBRARIES, backends_of
 from qpsvm.backends.libraries.qpsolvers import ThroughQpsolvers
 from qpsvm.solving.pipeline import attempt
@@ -80,6 +82,26 @@ def test_a_certificate_from_a_backend_is_not_believed():
     liar = Canned(qpsvm.Answer(x=np.zeros(4), certificate=qpsvm.solve(QP).certificate))
     liar.name, liar.capabilities = "auto", qpsvm.Capabilities(kinds=("qp",))
     assert attempt(QP, liar).status == "inaccurate"
+
+
+def test_auto_is_not_verified_twice_when_it_is_passed_as_an_object(monkeypatch):
+    monkeypatch.delattr("qpsvm.solving.qp_steps.certify_qp")
+    assert attempt(QP, get_backend("auto", "qp")).status == "optimal"
+
+
+def test_a_library_with_its_own_blas_runs_on_the_threads_that_are_set(monkeypatch):
+    library, seen = type(get_backend("cvxopt")), set()
+    run = library.run
+
+    def watched(*arguments):
+        pools = threadpool_info()
+        seen.update(pool["num_threads"] for pool in pools if "cvxopt" in pool["filepath"])
+        return run(*arguments)
+
+    monkeypatch.setattr(library, "run", watched)
+    with configured(threads=1):
+        assert attempt(QP, "cvxopt").status == "optimal"
+    assert seen == {1}
 
 
 def test_the_names_of_one_kind_of_problem_are_refused_for_the_other():

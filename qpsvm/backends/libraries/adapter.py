@@ -24,6 +24,7 @@ from qpsvm.qp.problem import QP
 
 # Several solvers read a time limit of 0 as no limit.
 _SHORTEST_LIMIT_SECONDS = 1e-6
+NEVER_MET = 1e-30  # This tolerance turns a test of infeasibility off.
 
 
 class Ending(Enum):

@@ -4,7 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from qpsvm.backends.libraries.adapter import Ending, Library, answer_of, public_attributes
+from qpsvm.backends.libraries.adapter import (
+    NEVER_MET,
+    Ending,
+    Library,
+    answer_of,
+    public_attributes,
+)
 from qpsvm.backends.libraries.constraints import Inequalities, stacked, upper_triangle
 from qpsvm.backends.options import Values, values_like
 from qpsvm.backends.protocol import Answer, Request
@@ -19,7 +25,6 @@ _ENDINGS = {
     "MaxIterations": Ending.ITERATION_LIMIT,
     "MaxTime": Ending.TIME_LIMIT,
 }
-_NEVER = 1e-30  # a tolerance that no test of infeasibility meets
 # Its own 1e-8 limits the gap at a large C, and 1e-12 stalls on the singular P of a regression.
 _REGULARISATION = 1e-10
 
@@ -45,10 +50,10 @@ class Clarabel(Library):
     def tuned(self, request: Request) -> dict[str, Any]:
         # A stopped run that meets the reduced tests returns a ray in place of its last point.
         tuned = super().tuned(request)
-        tuned |= {"reduced_tol_infeas_abs": _NEVER, "reduced_tol_infeas_rel": _NEVER}
+        tuned |= {"reduced_tol_infeas_abs": NEVER_MET, "reduced_tol_infeas_rel": NEVER_MET}
         if request.has_optimum:
             # Large multipliers would look like a ray.
-            tuned |= {"tol_infeas_abs": _NEVER, "tol_infeas_rel": _NEVER}
+            tuned |= {"tol_infeas_abs": NEVER_MET, "tol_infeas_rel": NEVER_MET}
             tuned["static_regularization_constant"] = _REGULARISATION
         return tuned
 

@@ -5,7 +5,13 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from qpsvm.backends.libraries.adapter import Ending, Library, answer_of, public_attributes
+from qpsvm.backends.libraries.adapter import (
+    NEVER_MET,
+    Ending,
+    Library,
+    answer_of,
+    public_attributes,
+)
 from qpsvm.backends.libraries.constraints import has_bounds, stacked, upper_triangle
 from qpsvm.backends.options import Values, values_like
 from qpsvm.backends.protocol import Answer, Request
@@ -24,7 +30,6 @@ ENDINGS = {
     10: Ending.INTERRUPTED,
 }
 _MAX_ITERATIONS = 200_000  # Its own cap of 4,000 suits only its own tolerance of 1e-3.
-_NEVER = 1e-30  # a tolerance that no test of infeasibility meets
 
 
 class Osqp(Library):
@@ -46,7 +51,7 @@ class Osqp(Library):
     def tuned(self, request: Request) -> dict[str, Any]:
         tuned = super().tuned(request) | {"max_iter": _MAX_ITERATIONS}
         if request.has_optimum:
-            tuned |= {"eps_prim_inf": _NEVER, "eps_dual_inf": _NEVER}
+            tuned |= {"eps_prim_inf": NEVER_MET, "eps_dual_inf": NEVER_MET}
         return tuned
 
     def build(self, qp: QP, options: dict[str, Any]) -> tuple[Any, ...]:

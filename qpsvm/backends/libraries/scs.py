@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from qpsvm.backends.libraries.adapter import Ending, Library, answer_of
+from qpsvm.backends.libraries.adapter import NEVER_MET, Ending, Library, answer_of
 from qpsvm.backends.libraries.constraints import has_bounds, stacked, upper_triangle
 from qpsvm.backends.options import ANYTHING, COUNT, NUMBER, POSITIVE, SWITCH, WHOLE, Values
 from qpsvm.backends.protocol import Answer, Request
@@ -32,7 +32,6 @@ _OPTIONS = {
     **dict.fromkeys(["log_csv_filename", "write_data_filename"], ANYTHING),
 }
 _DEFAULT_MAX_ITERS = 100_000
-_NEVER = 1e-30  # a tolerance that no test of infeasibility meets
 
 
 class Scs(Library):
@@ -53,7 +52,7 @@ class Scs(Library):
     def tuned(self, request: Request) -> dict[str, Any]:
         tuned = super().tuned(request)
         if request.has_optimum:
-            tuned["eps_infeas"] = _NEVER
+            tuned["eps_infeas"] = NEVER_MET
         return tuned
 
     def build(self, qp: QP, options: dict[str, Any]) -> tuple[Any, ...]:
