@@ -5,10 +5,10 @@ from __future__ import annotations
 import gzip
 import os
 import zlib
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from qpsvm.base.errors import InputError
+from qpsvm.base.storage import expanded
 
 if TYPE_CHECKING:
     from qpsvm.qp.problem import QP
@@ -17,8 +17,17 @@ QP_SUFFIXES = (".qps", ".mps", ".qps.gz", ".mps.gz", ".mat")
 
 
 def is_qp_file(path: str | os.PathLike[str]) -> bool:
-    """Whether the name ends as a QP file's does, in upper or lower case. The file is not opened."""
-    return os.fspath(path).lower().endswith(QP_SUFFIXES)
+    """Whether the name ends as a QP file's does. A MATLAB file must also hold P and q."""
+    name = os.fspath(path).lower()
+    if not name.endswith(".mat"):
+        return name.endswith(QP_SUFFIXES)
+
+    import scipy.io
+
+    try:
+        return {"P", "q"} <= {variable for variable, *_ in scipy.io.whosmat(expanded(path))}
+    except Exception:  # `read_qp` will say what is wrong with the file.
+        return True
 
 
 def read_qp(path: str | os.PathLike[str]) -> QP:
@@ -47,7 +56,7 @@ def read_qp(path: str | os.PathLike[str]) -> QP:
     """
     from qpsvm.data.qp_formats import mat, mps
 
-    path = Path(path).expanduser()
+    path = expanded(path)
     try:
         content = path.read_bytes()
         if path.suffix.lower() == ".gz":

@@ -124,12 +124,14 @@ def test_a_matlab_file_may_end_with_the_bounds_or_not(tmp_path, order):
     arrays |= {"A": sp.csc_matrix(rows[order]), "l": low[order], "u": high[order]}
     scipy.io.savemat(tmp_path / "small.mat", arrays)
     qp = read_qp(tmp_path / "small.mat")
+    assert is_qp_file(tmp_path / "small.mat")
     assert qp.n_inequalities == (1 if order[0] == 0 else 4)
     assert qpsvm.solve(qp).objective == pytest.approx(3 + (0.5**2 + 1.5**2) / 2)
 
 
 def test_other_matlab_files_are_refused(tmp_path):
     scipy.io.savemat(tmp_path / "data.mat", {"X": np.eye(2), "A": np.eye(2)})
+    assert not is_qp_file(tmp_path / "data.mat")
     with pytest.raises(InputError, match="lacks P, q, l, u"):
         read_qp(tmp_path / "data.mat")
     with pytest.raises(InputError, match="not a MATLAB file"):
