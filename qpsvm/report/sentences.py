@@ -61,7 +61,11 @@ def _race(runs: pd.DataFrame, tol: float) -> str:
     if times.empty:
         return ""
     solved, entered = np.isfinite(times).sum(), times.notna().sum()
-    at = f"At an accuracy of {tolerance(tol)},"
+    exceptions = [
+        f" (or {tolerance(own_tol)} for {listed(own['backend'].unique())})"
+        for own_tol, own in runs[runs["tol"] != tol].groupby("tol")
+    ]
+    at = f"At an accuracy of {tolerance(tol)}{''.join(exceptions)},"
     if not solved.any():
         return f"{at} no backend solves a problem."
     if complete := list(solved.index[solved == entered]):
@@ -78,8 +82,6 @@ def _race(runs: pd.DataFrame, tol: float) -> str:
         most = solved.idxmax()
         sentences = [f"{at} {most} solves the most problems, {solved[most]} of {entered[most]}."]
     sentences.append(_quickest(times))
-    for backend, own in runs[runs["tol"] != tol].groupby("backend", sort=False):
-        sentences.append(f"{backend} is held to {tolerance(own['tol'].iloc[0])} instead.")
     return " ".join(filter(None, sentences))
 
 

@@ -27,6 +27,7 @@ MEMORY_SHARE = 0.8  # of the available memory, if the experiment sets no limit
 _LOADING_SECONDS = 900.0  # for imports and compilation
 _POLL_SECONDS = 0.01
 _PAUSE_SECONDS = 1.0  # A poll that takes this long means that the processes were suspended.
+_MOST_RETRIES = 3  # after such pauses
 _POLLS_PER_CENSUS = 25  # Listing child processes is slow.
 _KILL_SIGNALS = 1, 9, 15  # hang-up, kill and terminate
 _MOST_RETAINED = 2048 * MB  # A process that has grown by more is replaced.
@@ -56,7 +57,7 @@ class Worker:
         self._imports: dict[str, str] = {}  # as of the last solve that returned
         self._least_resident = math.inf
 
-    def run(self, task: Task, slots: int, may_retry: bool = True) -> Outcome:
+    def run(self, task: Task, slots: int, retries: int = _MOST_RETRIES) -> Outcome:
         """Solve under the task's limits, as one of `slots` solves that share this machine.
 
         Whatever the backend does, this returns. A solve during which the whole machine stood
@@ -71,8 +72,8 @@ class Worker:
                 self._hopeless.add(solver)
         self._was_paused = False
         outcome = self._solve(task, slots)
-        if self._was_paused and may_retry:
-            return self.run(task, slots, may_retry=False)
+        if self._was_paused and retries:
+            return self.run(task, slots, retries - 1)
         # Without a warm-up, nothing says what a killed solver had imported.
         imports_known = bool(outcome.imports) or solver not in self._hopeless
         return replace(outcome, imports=self._imports, reusable=outcome.reusable and imports_known)

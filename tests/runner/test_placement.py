@@ -93,7 +93,7 @@ def test_a_bad_scheduler_address_is_refused(tmp_path):
     assert "No Dask scheduler" in result.stderr
 
 
-def test_a_solve_is_done_again_once_if_the_machine_stood_still():
+def test_a_solve_is_done_again_if_the_machine_stood_still():
     def solve(worker, task, slots):
         solves.append(task)
         worker._ends_within_a_poll(Future())
@@ -104,5 +104,5 @@ def test_a_solve_is_done_again_once_if_the_machine_stood_still():
         mock.patch("qpsvm.runner.worker._PAUSE_SECONDS", 0),
         mock.patch.object(Worker, "_solve", solve),
     ):
-        Worker().run(TASK, 1)
+        Worker().run(TASK, 1, retries=1)
     assert solves.count(TASK) == 2
