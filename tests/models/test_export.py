@@ -7,6 +7,8 @@ import onnx
 import onnxruntime
 import pytest
 import scipy.sparse as sp
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from libsvm import svmutil
 from sklearn import svm
 from sklearn.pipeline import make_pipeline
@@ -161,3 +163,21 @@ def test_text_labels_are_numbered_for_libsvm():
 def test_the_suffix_must_name_a_format():
     with pytest.raises(InputError, match=r"\.onnx or \.libsvm"):
         export_model(qpsvm.SVC().fit(X, TWO), "m.txt")
+
+
+@settings(max_examples=25, derandomize=True, deadline=None, database=None)
+@given(
+    seed=st.integers(0, 1000),
+    n_classes=st.integers(2, 6),
+    kernel=st.sampled_from(KERNELS[:3]),
+    unit=st.sampled_from([1e-6, 1.0, 1e6]),
+)
+def test_an_export_to_libsvm_loads_as_the_same_model(seed, n_classes, kernel, unit):
+    random = np.random.default_rng(seed)
+    rows = unit * random.normal(size=(30, 3)) * (random.random((30, 3)) < 0.7)
+    C = 1 / unit**2 if kernel == "linear" else 1
+    fitted = qpsvm.SVC(C=C, kernel=kernel).fit(rows, 5 - 2 * (np.arange(30) % n_classes))
+    export_model(fitted, "m.libsvm")
+    new = unit * NEW[:, :3]
+    values = qpsvm.load_model("m.libsvm").decision_function(new)
+    assert values == pytest.approx(fitted.decision_function(new), abs=1e-9)
