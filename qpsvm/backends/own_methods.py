@@ -12,12 +12,12 @@ from qpsvm.base.arrays import Floats, Matrix
 from qpsvm.base.errors import InputError
 from qpsvm.certificate.status import Status
 from qpsvm.dual import outcome
-from qpsvm.dual.choice import LowRankWatch, is_narrow, suits_ipm
+from qpsvm.dual.choice import LowRankWatch, is_narrow, rank_worth_a_retry, suits_ipm
 from qpsvm.dual.ipm.central_path import CentralPath
 from qpsvm.dual.ipm.settings import SETTINGS as IPM
 from qpsvm.dual.outcome import Result
 from qpsvm.dual.smo.solver import Smo
-from qpsvm.kernels.factor import affordable_rank, factor
+from qpsvm.kernels.factor import factor
 from qpsvm.kernels.gram import Convexity
 from qpsvm.machine.team import CHECK_INTERVAL
 from qpsvm.machine.threads import serial_blas
@@ -56,9 +56,9 @@ def _start(problem: SVMProblem, request: Request) -> Floats | None:
 
 
 def run_smo(
-    problem: SVMProblem, request: Request, single: bool = True, watch: LowRankWatch | None = None
+    problem: SVMProblem, request: Request, smo: Smo | None = None, watch: LowRankWatch | None = None
 ) -> Answer:
-    options, smo = request.options_over(max_iter=_NO_STEP_LIMIT), Smo(problem.dual, single)
+    options, smo = request.options_over(max_iter=_NO_STEP_LIMIT), smo or Smo(problem.dual)
     reported_steps = 0
 
     def should_stop() -> bool:
@@ -118,22 +118,28 @@ def run_auto(problem: SVMProblem, request: Request) -> Answer:
             method="ipm", retry=partial(_then_smo, problem, request)
         )
     # With few columns few variables can be free, so Newton steps are cheap. They need float64.
-    watch = LowRankWatch(problem.gram, request.expired)
-    answer = run_smo(problem, request, single=not is_narrow(*shape), watch=watch)
+    smo, watch = (
+        Smo(problem.dual, single=not is_narrow(*shape)),
+        LowRankWatch(problem.gram, request.expired),
+    )
+    answer = run_smo(problem, request, smo, watch)
     if watch.features is not None:
-        return _then_ipm(problem, request, answer.alpha, watch.features) or answer
-    return answer.but(method="smo", retry=partial(_then_ipm, problem, request))
+        return _then_ipm(problem, request, watch.features, answer.alpha)
+    retry = partial(_retry_by_ipm, problem, request, rank_worth_a_retry(problem.gram, smo.progress))
+    return answer.but(method="smo", retry=retry)
 
 
 def _then_smo(problem: SVMProblem, request: Request, alpha: Floats) -> Answer:
-    return run_smo(problem, replace(request, start=alpha), single=False).but(method="ipm, then smo")
+    answer = run_smo(problem, replace(request, start=alpha), Smo(problem.dual, single=False))
+    return answer.but(method="ipm, then smo")
 
 
-def _then_ipm(
-    problem: SVMProblem, request: Request, alpha: Floats, features: Matrix | None = None
-) -> Answer | None:
-    if features is None:
-        features = factor(problem.gram, affordable_rank(problem.gram), request.expired)
-    if features is None:
-        return None
+def _then_ipm(problem: SVMProblem, request: Request, features: Matrix, alpha: Floats) -> Answer:
     return run_ipm(problem, replace(request, start=alpha), features).but(method="smo, then ipm")
+
+
+def _retry_by_ipm(
+    problem: SVMProblem, request: Request, most_rank: int, alpha: Floats
+) -> Answer | None:
+    features = factor(problem.gram, most_rank, request.expired)
+    return None if features is None else _then_ipm(problem, request, features, alpha)

@@ -20,6 +20,8 @@ class ChoiceSettings(NamedTuple):
     least_variables_per_width: float = 3.0  # With fewer, a block of K is smaller than A.
     first_look: float = 3e7  # of SMO's work on blocks, beyond that on K, before a rank is sought
     look_growth: float = 4.0  # of that work between two looks, so that they cost little in all
+    retry_work: float = 10.0  # times SMO's work, for a second try that seldom does better,
+    least_retry_work: float = 2e9  # or this much
     ipm_work: float = 0.75  # per variable and squared rank: fifteen steps at twenty flops a unit
 
 
@@ -42,6 +44,17 @@ def suits_ipm(gram: Gram, n_variables: int, mean_bound: float) -> bool:
     return n_variables > SMO.most_single_stage and is_narrow(gram, n_variables, mean_bound)
 
 
+def _rank_for(work: float, progress: Any) -> int:
+    """The rank at which the interior-point method takes this much work."""
+    return max(1, math.isqrt(int(work / SETTINGS.ipm_work / progress["size"])))
+
+
+def rank_worth_a_retry(gram: Gram, progress: Any) -> int:
+    """The highest rank at which to try the interior-point method if SMO's answer fails."""
+    work = SETTINGS.retry_work * (progress["block_work"] + progress["kernel_work"])
+    return min(_rank_for(max(work, SETTINGS.least_retry_work), progress), affordable_rank(gram))
+
+
 class LowRankWatch:
     """Once SMO has spent on blocks what `ipm` would need at some rank, seek that rank."""
 
@@ -52,8 +65,7 @@ class LowRankWatch:
     def has_found_factor(self, progress: Any) -> bool:
         surplus_work = progress["block_work"] - progress["kernel_work"]
         if surplus_work > self.next_look:
-            rank = math.isqrt(int(surplus_work / SETTINGS.ipm_work / progress["size"]))
-            most = affordable_rank(self.gram)
+            rank, most = _rank_for(surplus_work, progress), affordable_rank(self.gram)
             self.next_look = SETTINGS.look_growth * surplus_work if rank < most else math.inf
-            self.features = factor(self.gram, max(1, min(rank, most)), self.stop)
+            self.features = factor(self.gram, min(rank, most), self.stop)
         return self.features is not None

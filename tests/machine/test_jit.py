@@ -1,4 +1,4 @@
-"""Compilation happens once, says so, and needs no writable folder."""
+"""Compiled code is kept on disk, and used only while it is whole and its sources are unchanged."""
 
 import os
 import shutil
@@ -6,37 +6,90 @@ import subprocess
 import sys
 from pathlib import Path
 
-import qpsvm
+import pytest
 
-SOLVE = """
 import qpsvm
-solution = qpsvm.solve(qpsvm.Problem([[3, 3], [4, 3], [1, 1]], [1, 1, -1]))
-print(qpsvm.__file__, solution.status, round(solution.objective, 8), sep="\\n")
+from qpsvm.machine.code_cache import RESTS_ON
+from tests.test_architecture import MODULES, imports
+
+# A compiled function that draws on a constant from another file, and takes no time to compile.
+PROBE = """
+from qpsvm.machine.jit import compiled
+from qpsvm.machine.simd import TAG_LIMIT
+
+@compiled
+def probe(x: int) -> int:
+    return x + TAG_LIMIT
 """
 
 
-def solve_in_new_process(folder, **environment):
-    environment = {k: v for k, v in (os.environ | environment).items() if v is not None}
-    command = [sys.executable, "-c", SOLVE]
-    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
-    assert done.stdout.splitlines()[1:] == ["optimal", "0.25"], done.stderr
-    return done
+def run(folder, code="from qpsvm.kernels.probe import probe; print(probe(0))", **environment):
+    environment = os.environ | {"NUMBA_CACHE_DIR": None, "PYTHONPATH": None} | environment
+    environment = {name: value for name, value in environment.items() if value is not None}
+    command = [sys.executable, "-B", "-c", code]
+    return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
 
 
-def test_a_second_process_does_not_compile():
-    qpsvm.solve(qpsvm.Problem([[0], [1]], [0, 1]))
-    assert solve_in_new_process(Path(qpsvm.__file__).parents[1]).stderr == ""
+def outcome(done):
+    assert done.returncode == 0, done.stderr
+    return int(done.stdout), done.stderr.count("compiling")
 
 
-def test_an_install_with_nowhere_to_write_compiles_and_says_so(tmp_path):
-    package = tmp_path / "qpsvm"
-    shutil.copytree(Path(qpsvm.__file__).parent, package, ignore=lambda *_: ["__pycache__"])
+@pytest.fixture
+def install(tmp_path):
+    source = Path(qpsvm.__file__).parent
+    shutil.copytree(source, tmp_path / "qpsvm", ignore=lambda *_: ["__pycache__"])
+    (tmp_path / "qpsvm/kernels/probe.py").write_text(PROBE)
+    return tmp_path
+
+
+def test_an_upgrade_of_another_file_compiles_again(install):
+    assert [outcome(run(install)) for _ in range(2)] == [(1 << 14, 1), (1 << 14, 0)]
+    simd = install / "qpsvm/machine/simd.py"
+    before = simd.stat()
+    simd.write_text(simd.read_text().replace("TAG_LIMIT = 1 << 14", "TAG_LIMIT = 1 << 13"))
+    os.utime(simd, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert outcome(run(install)) == (1 << 13, 1)
+
+
+def test_damaged_code_is_compiled_again(install):
+    run(install)
+    (code,), (index,) = (list(install.rglob(pattern)) for pattern in ("*.nbc", "*.nbi"))
+    whole = code.read_bytes()
+    code.write_bytes(whole[:2000] + bytes([whole[2000] ^ 1]) + whole[2001:])
+    assert outcome(run(install)) == (1 << 14, 1)
+    index.write_bytes(b"")
+    assert [outcome(run(install))[1] for _ in range(2)] == [1, 0]
+
+
+def test_an_install_with_nowhere_to_write_compiles_and_says_so(install):
     # A file where each cache folder would go stops even a user whom permissions do not.
-    for folder in [path for path in tmp_path.rglob("*") if path.is_dir()]:
+    for folder in [path for path in install.rglob("*") if path.is_dir()]:
         (folder / "__pycache__").touch()
-    (home := tmp_path / "home").touch()
-    homes = dict.fromkeys(["HOME", "XDG_CACHE_HOME"], str(home))
-    done = solve_in_new_process(tmp_path, NUMBA_CACHE_DIR=None, **homes)
-    assert Path(done.stdout.splitlines()[0]).parent.samefile(package)
-    assert done.stderr.count("compiling") == 1
-    assert not list(tmp_path.rglob("*.nbi"))
+    (home := install / "home").touch()
+    assert outcome(run(install, HOME=str(home), XDG_CACHE_HOME=str(home))) == (1 << 14, 1)
+    assert not list(install.rglob("*.nbi"))
+
+
+def test_numba_switched_off_is_named(install):
+    done = run(install, "import qpsvm; qpsvm.solve", NUMBA_DISABLE_JIT="1")
+    assert "NUMBA_DISABLE_JIT" in done.stderr.splitlines()[-1]
+
+
+def test_a_second_process_solves_without_compiling():
+    qpsvm.solve(qpsvm.Problem([[0], [1]], [0, 1]))
+    code = "import qpsvm; print(len(qpsvm.solve(qpsvm.Problem([[0], [1]], [0, 1])).alpha))"
+    cache = os.environ.get("NUMBA_CACHE_DIR")
+    assert outcome(run(Path(qpsvm.__file__).parents[1], code, NUMBA_CACHE_DIR=cache)) == (2, 0)
+
+
+def test_the_key_of_compiled_code_covers_all_that_its_folder_imports():
+    def covered(layer):
+        return {layer}.union(*map(covered, RESTS_ON[layer]))
+
+    for module, source in MODULES.items():
+        layer = module.split(".")[1]
+        assert layer in RESTS_ON or "@compiled" not in source
+        if layer in RESTS_ON:
+            ours = (name for name in imports(module, source) if name.startswith("qpsvm."))
+            assert {name.split(".")[1] for name in ours} <= covered(layer), module

@@ -1,5 +1,6 @@
 """The thread count and the memory budget."""
 
+import math
 import os
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import pytest
 import scipy.sparse as sp
 
 import qpsvm
+from qpsvm.machine import workspace
 from tests.samples import assert_same_optimum, clouds, configured
 
 
@@ -28,6 +30,14 @@ def test_a_bad_setting_is_refused_and_changes_nothing(name, value):
     assert qpsvm.settings() == before
 
 
+def test_a_with_block_puts_the_settings_back_even_after_an_error():
+    before = qpsvm.settings()
+    with pytest.raises(ZeroDivisionError), qpsvm.configure(threads=7):
+        assert qpsvm.settings().threads == 7
+        raise ZeroDivisionError
+    assert qpsvm.settings() == before
+
+
 def test_the_environment_gives_the_first_settings():
     code = "import qpsvm; print(qpsvm.settings().threads, qpsvm.settings().memory_mb)"
     given = {"QPSVM_THREADS": "5", "OMP_NUM_THREADS": "3", "QPSVM_MEMORY_MB": "17"}
@@ -44,10 +54,11 @@ def test_the_environment_gives_the_first_settings():
         (3000, 0.004, qpsvm.Linear()),
     ],
 )
-def test_a_small_budget_holds_and_gives_the_same_optimum(d, density, kernel):
+def test_a_small_budget_holds_and_gives_the_same_optimum(d, density, kernel, monkeypatch):
     X, y = clouds(3000, d, apart=2, density=density)
     problem = qpsvm.Problem(X if density == 1 else sp.csr_array(X), y, 1, kernel)
     roomy = qpsvm.solve(problem)
+    monkeypatch.setattr(workspace, "_LEAST_POOLED", math.inf)  # tracemalloc cannot see the pool.
     with configured(memory_mb=2, threads=2):
         tracemalloc.start()
         try:

@@ -1,6 +1,7 @@
 """Solves repeat themselves, run side by side, and leave the process as they found it."""
 
 import multiprocessing
+import threading
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,7 +12,9 @@ import scipy.sparse as sp
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import qpsvm
+from qpsvm.machine.threads import map_shared
 from tests.samples import OWN_BACKENDS, assert_same_optimum, clouds, configured
+from tests.test_architecture import MODULES, imports
 
 WIDE_X, WIDE_Y = clouds(1500, 200, density=0.05)
 PROBLEMS = [
@@ -104,3 +107,33 @@ def test_blas_is_restored_after_an_error():
         with pytest.raises(ZeroDivisionError):
             qpsvm.solve(PROBLEMS[0], callback=lambda progress: 1 / 0)
         assert threadpool_info()[: len(before)] == before
+
+
+def test_a_solve_on_another_thread_leaves_the_callers_blas_limits_working():
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(qpsvm.solve, PROBLEMS[1]).result()
+        for limit in 1, 2:
+            with threadpool_limits(limit):
+                pools = [info for info in threadpool_info() if "scipy" in info["prefix"]]
+                assert {info["num_threads"] for info in pools} <= {limit}
+
+
+def test_an_error_on_one_thread_ends_the_compiled_work_of_the_others():
+    started, ended = threading.Event(), []
+    slow = qpsvm.Problem(*clouds(20_000, 10, apart=0), 1e4, qpsvm.RBF(1.0))
+
+    def work(item):
+        if item == "fail":
+            started.wait(30)
+            raise KeyboardInterrupt
+        started.set()
+        ended.append(qpsvm.solve(slow, time_limit=20))
+
+    with configured(threads=2), pytest.raises(KeyboardInterrupt):
+        map_shared(work, ["fail", "solve"])
+    assert not ended
+
+
+def test_no_module_uses_the_cached_property_whose_lock_hangs_a_fork():
+    for module, source in MODULES.items():
+        assert "functools.cached_property" not in imports(module, source), module
