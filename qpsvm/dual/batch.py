@@ -27,7 +27,7 @@ from qpsvm.machine.signatures import (
     DoublesOut,
     Longs,
 )
-from qpsvm.machine.team import new_team
+from qpsvm.machine.team import CHECK_INTERVAL, new_team
 from qpsvm.machine.threads import free_threads, map_shared, raise_if_cancelled, share
 
 
@@ -95,7 +95,7 @@ class SolvedDuals:
             room = new_room(gram, self.largest, SMO, single)
             for piece in unclaimed:
                 raise_if_cancelled()
-                with new_team(stop) as team:
+                with new_team(stop, 0 if stop and stop() else CHECK_INTERVAL) as team:
                     solve_duals(
                         team,
                         gram.operator,

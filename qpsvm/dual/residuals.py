@@ -132,17 +132,20 @@ def _hard_bracket(dual: Any, products: Any, total: float) -> tuple[float, float]
 
 
 @subroutine
-def _scale_if_zero_is_optimal(dual: Any) -> float:
-    """If beta = 0 is optimal, the objective has no size of its own, and one variable's serves."""
-    top, bottom, size = -np.inf, np.inf, 0.0
+def _scales_if_zero_is_optimal(dual: Any) -> tuple[float, float]:
+    """If beta = 0 is optimal, return the largest bound and the largest cost. Otherwise, zeros."""
+    top, bottom, bound, cost = -np.inf, np.inf, 0.0, 0.0
     for i in range(len(dual.sign)):
         if dual.bounds[i] > 0:
             top = max(top, dual.target[i] if dual.sign[i] > 0 else -np.inf)
             bottom = min(bottom, dual.target[i] if dual.sign[i] < 0 else np.inf)
-            if top > bottom:
-                return 0.0
-            size = max(size, dual.bounds[i] * abs(dual.target[i]))
-    return 0.0 if dual.totals[0] else size
+            if top > bottom or dual.totals[0]:
+                return 0.0, 0.0
+            bound, cost = (
+                max(bound, dual.bounds[i]),
+                max(cost, dual.bounds[i] * abs(dual.target[i])),
+            )
+    return bound, cost
 
 
 @compiled
@@ -191,13 +194,15 @@ def measure(
         margin_noise += abs(feasible[i]) * noise * (lead >= -noise)
         all_noise += abs(feasible[i]) * noise
 
-    balance = violation = 0.0
+    # If beta = 0 is optimal, an answer has no size of its own, and one variable's box serves.
+    zero_bound, zero_scale = _scales_if_zero_is_optimal(dual)
+    largest, balance, violation = max(largest, zero_bound), 0.0, 0.0
     primal = products.w_square / 2 + loss
     for group in range(len(levels)):
         excess, size = group_excess(dual, beta, group)
         top, bottom = _worst_pair(dual, beta, products.scores, group)
         balance, violation = (
-            max(balance, abs(excess) / max(size, _TINY)),
+            max(balance, abs(excess) / max(size, zero_bound, _TINY)),
             max(violation, top - bottom),
         )
         primal += levels[group] * dual.totals[group]
@@ -205,7 +210,7 @@ def measure(
 
     # The constant is left out of the gap's scale wherever that makes the test stricter.
     scale = min(max(abs(primal), abs(products.w_square) / 2), abs(primal + dual.constant))
-    scale = max(scale, _scale_if_zero_is_optimal(dual), _TINY)
+    scale = max(scale, zero_scale, _TINY)
     gap = abs(primal - lower) / scale
     if unbounded:
         primal, lower = _hard_bracket(dual, products, gain)

@@ -75,7 +75,7 @@ def test_exact_cases(name, backend):
 def sample(kind, kernel, n=60, seed=0, **changes):
     X, y = clouds(n, 3, seed, apart=2)
     targets = X[:, 0] + np.sin(3 * X[:, 1]) + 0.2 * y
-    given = {"X": X + 2, "y": y, "targets": targets, "C": 2.0, "nu": 0.7, "epsilon": 0.1}
+    given = {"X": X + 2, "y": y, "targets": targets, "C": 2.0, "nu": 0.713, "epsilon": 0.1}
     return build(kind, **(given | changes), kernel=kernel)
 
 

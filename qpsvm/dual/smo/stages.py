@@ -55,7 +55,7 @@ def run_stages(team: Team, K: Operator, room: Room, dual: Variables, goal: Goal)
     plan_final_stage(point, room.progress, room.settings, goal)
     if len(everything) > room.settings.most_single_stage:
         return _refine_near_levels(team, K, room, point, lists, goal)
-    stand_back(point, progress, everything)
+    _stand_back_unless_solved(point, progress, everything)
     return optimise(team, K, room, point, lists, goal, everything, True)
 
 
@@ -98,7 +98,7 @@ def _refine_near_levels(
             )
         rough_gradient[i] = point.gradient[i]
     error *= settings.error_margin
-    stand_back(point, progress, near)
+    _stand_back_unless_solved(point, progress, near)
 
     while True:
         # 3. Solve on them.
@@ -142,6 +142,15 @@ def _refine_near_levels(
         for i in late:
             rough_distance[i] = _NEAR
         near = lists.stage[: _list_near(rough_distance, lists.stage)]
+
+
+@subroutine
+def _stand_back_unless_solved(point: Any, progress: Any, variables: Any) -> None:
+    if survey(point, variables).violation <= max(
+        progress.plain_violation, rounding_error(progress)
+    ):
+        progress.stand_back, progress.final_violation = 0.0, progress.plain_violation
+    stand_back(point, progress, variables)
 
 
 @subroutine

@@ -45,6 +45,7 @@ _PROGRESS = np.dtype(
         ("scale", np.float64),  # of the gradient, which is the unit of violations
         ("gap_scale", np.float64),  # what the gap will be compared with
         ("final_violation", np.float64),  # at which the gap is within tol
+        ("plain_violation", np.float64),  # the same, without standing back
         ("stand_back", np.float64),  # see `targets.plan_final_stage`
         ("largest_bound", np.float64),
         ("rounding_scale", np.float64),  # the mean of the Gram's, over the variables

@@ -75,6 +75,7 @@ def plan_final_stage(point: Point, record: Progress, settings: SmoSettings, goal
         )
     is_worth_it = standing_back > settings.least_stand_back_gain * plain
     progress.final_violation = standing_back if is_worth_it else plain
+    progress.plain_violation = plain
     progress.stand_back = standing_back / 2 if is_worth_it else 0.0
 
 
