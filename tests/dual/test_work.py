@@ -2,10 +2,13 @@
 
 import math
 
+import numpy as np
 import pytest
 import scipy.sparse as sp
 
 import qpsvm
+from qpsvm.dual.smo.solver import Smo
+from qpsvm.machine.team import CHECK_INTERVAL
 from tests.samples import clouds
 
 SLACK = 1.5  # Another vector width rounds differently, and so takes a somewhat different path.
@@ -20,6 +23,22 @@ def sparse(C, kernel):
     return qpsvm.Problem(sp.csr_array(X), y, C, kernel)
 
 
+def wave(n):
+    X, y = clouds(n, 6)
+    return X, np.sin(2 * X[:, 0]) + 0.3 * y
+
+
+def effort(problem):
+    """The method that `auto` takes, its steps, and SMO's count of work in about microseconds."""
+    solution, work = qpsvm.solve(problem), 0
+    assert solution.status == "optimal" and solution.unpolished.status == "optimal"
+    if solution.method == "smo":
+        smo = Smo(problem.dual)
+        smo.run(1e-8, math.inf, None, bool, CHECK_INTERVAL)
+        work = round((smo.progress["block_work"] + smo.progress["kernel_work"]) / 1000)
+    return solution.method, solution.iterations, work
+
+
 PROBLEMS = {
     "small": lambda: spam(1, qpsvm.RBF(), 200),
     "rbf": lambda: spam(1, qpsvm.RBF()),
@@ -30,26 +49,33 @@ PROBLEMS = {
     "many features": lambda: qpsvm.Problem(*clouds(1200, 400), 1, qpsvm.RBF()),
     "hard margin": lambda: qpsvm.Problem(*clouds(600, 10), math.inf, qpsvm.RBF(0.5)),
     "sparse linear": lambda: sparse(1, qpsvm.Linear()),
+    "regression": lambda: qpsvm.RegressionProblem(*wave(3000), 1, 0.1, qpsvm.RBF()),
+    "nu regression": lambda: qpsvm.NuRegressionProblem(*wave(3000), 1, 0.3, qpsvm.RBF()),
+    "one class": lambda: qpsvm.OneClassProblem(wave(3000)[0], 0.2, qpsvm.RBF()),
     "linear": lambda: spam(1, qpsvm.Linear()),
     "linear, unscaled": lambda: spam(1, qpsvm.Linear(), scale="none"),
 }
-PINNED = {  # method, steps
-    "small": ("smo", 440),
-    "rbf": ("smo", 3_879),
-    "rbf, large C": ("smo", 13_555),
-    "rbf, most rows free": ("smo", 9_181),
-    "polynomial": ("smo", 11_101),
-    "few features": ("smo", 38_236),
-    "many features": ("smo", 1_582),
-    "hard margin": ("smo", 2_623),
-    "sparse linear": ("smo", 9_845),
-    "linear": ("ipm", 30),
-    "linear, unscaled": ("ipm", 27),
+PINNED = {
+    "small": ("smo", 460, 75),
+    "rbf": ("smo", 3_942, 5_912),
+    "rbf, large C": ("smo", 14_062, 5_522),
+    "rbf, most rows free": ("smo", 7_351, 13_292),
+    "polynomial": ("smo", 8_845, 2_720),
+    "few features": ("smo", 34_788, 20_850),
+    "many features": ("smo", 1_448, 5_479),
+    "hard margin": ("smo", 2_639, 629),
+    "sparse linear": ("smo", 9_731, 4_451),
+    "regression": ("smo", 6_879, 5_629),
+    "nu regression": ("smo", 6_716, 5_093),
+    "one class": ("smo", 771, 1_282),
+    "linear": ("ipm", 28, 0),
+    "linear, unscaled": ("ipm", 31, 0),
 }
 
 
 @pytest.mark.parametrize("name", PROBLEMS)
 def test_a_problem_takes_no_more_than_its_pinned_effort(name):
-    solution, (method, steps) = qpsvm.solve(PROBLEMS[name]()), PINNED[name]
-    assert (solution.status, solution.method) == ("optimal", method)
-    assert solution.iterations <= SLACK * steps
+    (method, steps, work), pinned = effort(PROBLEMS[name]()), PINNED[name]
+    assert method == pinned[0]
+    assert steps <= SLACK * pinned[1]
+    assert work <= SLACK * pinned[2]

@@ -14,6 +14,7 @@ from qpsvm.machine.jit import compiled, compiled_with, subroutine
 from qpsvm.machine.signatures import Doubles, DoublesOut
 from qpsvm.machine.team import Team
 
+_TOO_LONG = 1.1  # times its best multiple. A beta that is nearer than this is left alone.
 _PROPORTIONAL = 1e-12  # Two lists of bounds are multiples of each other within this rounding.
 
 
@@ -101,16 +102,20 @@ def restart(
     progress.kernel_work += compute_gradient(team, K, point, lists, everything, progress.single)
     progress.best_objective = progress.marked_objective = -np.inf
     if may_scale:
-        _shorten_if_worse_than_zero(point)
+        _shorten_if_too_long(point)
 
 
 @subroutine
-def _shorten_if_worse_than_zero(point: Any) -> None:
+def _shorten_if_too_long(point: Any) -> None:
+    """Go to the best multiple of beta. If that frees bounded variables, it must gain much."""
     gain = square = 0.0
+    has_bounded = False
     for i in range(len(point.beta)):
         gain += point.beta[i] * point.target[i]
         square += point.beta[i] * (point.target[i] - point.gradient[i])
-    if square > 2 * gain and square > 0:
+        has_bounded |= abs(point.beta[i]) == point.high[i] - point.low[i]
+    is_worse_than_zero = square > 2 * gain
+    if square > 0 and (is_worse_than_zero or (square > _TOO_LONG * gain and not has_bounded)):
         _scale_beta(point, max(gain, 0.0) / square)
 
 
