@@ -47,8 +47,11 @@ def _read_table(folder: Path, name: str) -> pd.DataFrame:
         raise InputError(f"{folder} has no {name}. Give the folder that an experiment wrote to.")
     text_columns = [*TEXT, "at_fault"] if name == layout.AGREEMENT else TEXT
     try:
-        converters = dict.fromkeys(text_columns, from_csv_cell)
-        return with_types(pd.read_csv(path, converters=converters))
+        # Only an empty cell is missing: NA may be a user's label.
+        types = dict.fromkeys(text_columns, str)
+        table = pd.read_csv(path, dtype=types, keep_default_na=False, na_values=[""])
+        texts = {name: table[name].fillna("").map(from_csv_cell) for name in types if name in table}
+        return with_types(table.assign(**texts))
     except (ValueError, TypeError, EOFError) as error:
         raise DamagedFileError(f"{path} is damaged ({error}). Run the experiment again.") from None
 
