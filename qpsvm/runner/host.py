@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from qpsvm.backends.registry import get_backend
+from qpsvm.machine.jit import finish_compiling
 from qpsvm.machine.settings import settings
 from qpsvm.runner import environment
 from qpsvm.runner.task import Outcome, Task
@@ -51,7 +52,8 @@ def describe(backend: str, kind: str, threads: int | None, slots: int) -> dict[s
     """Unless `threads` says otherwise, the solves that run side by side share the cores."""
     for module in get_backend(backend, kind).capabilities.imports:
         if module.startswith("qpsvm."):
-            importlib.import_module(module)  # Compile here once, and not in every worker.
+            importlib.import_module(module)
+    finish_compiling()  # here and once, and not in every worker
     return environment.describe(backend, kind, threads or max(1, settings().threads // slots))
 
 
