@@ -1,5 +1,6 @@
 """From stored solves to tables. Every objective, gap and verdict is recomputed from the data."""
 
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -63,6 +64,7 @@ class _Collector:
         self._experiment, self._traced = schedule.plan.experiment, set(schedule.traced)
         classifiers = [case for case in schedule.runs if case.kind == "c-svc"]
         self._plotted = set(spread(classifiers, _MARGIN_PLOTS))
+        self._has_optimum = False  # of the problem that is being added
         self.problems: list[Judgement] = []
         self.runs: list[dict[str, Any]] = []
         self.standard: list[dict[str, Any]] = []  # like runs, at the standard accuracies
@@ -74,6 +76,8 @@ class _Collector:
 
     def add(self, case: Case, runs: dict[str, BackendRun]) -> None:
         """Judge one problem at each of its tolerances, the tightest last."""
+        solves = (step.first for run in runs.values() for step in run.steps)
+        self._has_optimum = any(solve.final.accuracy < math.inf for solve in solves)
         tols = sorted({tol for run in runs.values() for tol in run.tols}, reverse=True)
         for tol in tols:
             entered = {label: run for label, run in runs.items() if tol in run.tols}
@@ -84,7 +88,10 @@ class _Collector:
             for level in STANDARD_ACCURACIES if run.rungs else ():
                 if level >= run.goal:
                     problem = {"problem": f"{len(self.problems)} at {level}"}
-                    self.standard.append(problem | run_rows.scored(run, run.step_for(level), level))
+                    self.standard.append(
+                        problem
+                        | run_rows.scored(run, run.step_for(level), level, self._has_optimum)
+                    )
 
     def _judge(self, case: Case, runs: dict[str, BackendRun], tol: float, tightest: bool) -> None:
         problem, number = problem_of(case), len(self.problems) + 1
@@ -120,7 +127,7 @@ class _Collector:
         self, case: Case, run: BackendRun, tol: float, result: Agreement
     ) -> dict[str, Any]:
         label, step = run.contestant.shown, run.step_for(tol)
-        row = run_rows.scored(run, step, tol) | run_rows.reported(step, tol)
+        row = run_rows.scored(run, step, tol, self._has_optimum) | run_rows.reported(step, tol)
         row |= {"agree": result.agree, "at_fault": label in result.at_fault}
         if (where := step.first.outcome.environment) not in self.environments:
             self.environments.append(where)

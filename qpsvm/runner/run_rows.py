@@ -31,11 +31,14 @@ def status_at(solve: Solve, tol: float, grade: Grade) -> str:
     return status if status == Status.ITERATION_LIMIT else str(Status.INACCURATE)
 
 
-def scored(run: BackendRun, step: Step, tol: float) -> dict[str, Any]:
-    """All that a summary needs."""
+def scored(run: BackendRun, step: Step, tol: float, has_optimum: bool) -> dict[str, Any]:
+    """All that a summary needs. `has_optimum` says that some backend's answer verifies."""
     solve = step.worst(tol)
-    claims_optimum = solve.outcome.claim == Status.OPTIMAL
-    false_claim = solve.claim_fails(tol) and (run.asks_for(step, tol) or not claims_optimum)
+    if solve.outcome.claim == Status.OPTIMAL:
+        can_be_false = run.asks_for(step, tol)
+    else:  # That qpsvm found no proof of a solver's verdict does not make the verdict wrong.
+        can_be_false = has_optimum or solve.outcome.status in NO_OPTIMUM
+    false_claim = can_be_false and solve.claim_fails(tol)
     return {
         "tol": tol,
         "backend": run.contestant.shown,

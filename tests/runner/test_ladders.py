@@ -132,3 +132,16 @@ def test_a_repeat_that_is_killed_is_the_one_shown(tmp_path):
     (row,) = results.runs.itertuples()
     assert (row.status, row.solved, row.seconds) == ("time_limit", False, 9)
     assert results.traces["seconds"].item() < 9
+
+
+@pytest.mark.parametrize(("others", "false"), [([], False), (["smo"], True)])
+def test_a_verdict_without_proof_is_false_only_if_an_answer_refutes_it(tmp_path, others, false):
+    (tmp_path / "sceptic.py").write_text(
+        "import numpy, qpsvm\n"
+        "class No:\n"
+        "    name, capabilities = 'no', qpsvm.Capabilities()\n"
+        "    def solve(self, problem, request):\n"
+        "        return qpsvm.Answer(numpy.zeros(problem.n_rows), claims='infeasible')\n"
+    )
+    results, _ = run(tmp_path, [f"{tmp_path / 'sceptic.py'}:No", *others], ladder=False)
+    assert list(results.runs.loc[0, ["solved", "far_off"]]) == [False, false]
