@@ -19,7 +19,7 @@ import scipy.sparse as sp
 from qpsvm.base.arrays import Floats, Matrix
 from qpsvm.base.lazy import cached_property
 from qpsvm.dual.levels import best_levels
-from qpsvm.kernels.factor import explicit_width, factor
+from qpsvm.kernels.factor import check_has_factor, explicit_width, factor
 from qpsvm.qp.problem import QP
 from qpsvm.svm.problem import SVMProblem
 
@@ -83,6 +83,7 @@ class Form(ABC):
     def features(self) -> Matrix:
         """phi(x) of each variable's row. With a kernel, phi is a factor of K."""
         gram = self.dual.gram
+        check_has_factor(gram)
         phi: Matrix = gram.X if self.problem.linear else factor(gram)
         return phi[self.dual.rows]
 

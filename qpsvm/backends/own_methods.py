@@ -9,16 +9,14 @@ import numpy as np
 
 from qpsvm.backends.protocol import Answer, Request
 from qpsvm.base.arrays import Floats, Matrix
-from qpsvm.base.errors import InputError
 from qpsvm.certificate.status import Status
 from qpsvm.dual import outcome
 from qpsvm.dual.choice import LowRankWatch, is_narrow, rank_worth_a_retry, suits_ipm
 from qpsvm.dual.ipm.central_path import CentralPath
 from qpsvm.dual.ipm.settings import SETTINGS as IPM
 from qpsvm.dual.outcome import Result
-from qpsvm.dual.smo.solver import Smo
-from qpsvm.kernels.factor import factor
-from qpsvm.kernels.gram import Convexity
+from qpsvm.dual.smo.solver import NO_STEP_LIMIT, Smo
+from qpsvm.kernels.factor import check_has_factor, factor
 from qpsvm.machine.team import CHECK_INTERVAL
 from qpsvm.machine.threads import serial_blas
 from qpsvm.svm.problem import SVMProblem
@@ -31,7 +29,6 @@ ACCOUNTS = {
     outcome.WORK_LIMIT: ("iteration limit", Status.ITERATION_LIMIT),
     outcome.STALLED: ("stalled", None),
 }
-_NO_STEP_LIMIT = 10**12
 _DEADLINE_CHECKS = 20  # at least, before a deadline
 
 
@@ -58,7 +55,7 @@ def _start(problem: SVMProblem, request: Request) -> Floats | None:
 def run_smo(
     problem: SVMProblem, request: Request, smo: Smo | None = None, watch: LowRankWatch | None = None
 ) -> Answer:
-    options, smo = request.options_over(max_iter=_NO_STEP_LIMIT), smo or Smo(problem.dual)
+    options, smo = request.options_over(max_iter=NO_STEP_LIMIT), smo or Smo(problem.dual)
     reported_steps = 0
 
     def should_stop() -> bool:
@@ -85,8 +82,7 @@ def run_smo(
 
 def run_ipm(problem: SVMProblem, request: Request, features: Matrix | None = None) -> Answer:
     options = request.options_over(max_iter=IPM.most_steps)
-    if problem.gram.convexity is Convexity.INDEFINITE:
-        raise InputError("The backend ipm needs a convex kernel. Use auto or smo.")
+    check_has_factor(problem.gram)
 
     def report(result: Result) -> None:
         assert request.callback
@@ -122,9 +118,11 @@ def run_auto(problem: SVMProblem, request: Request) -> Answer:
         Smo(problem.dual, single=not is_narrow(*shape)),
         LowRankWatch(problem.gram, request.expired),
     )
-    answer = run_smo(problem, request, smo, watch)
+    # The two methods' steps are of different kinds, so a limit on them rules out a change.
+    answer = run_smo(problem, request, smo, None if request.options else watch)
     if watch.features is not None:
-        return _then_ipm(problem, request, watch.features, answer.alpha)
+        second = _then_ipm(problem, request, watch.features, answer.alpha)
+        return second.but(iterations=(answer.iterations or 0) + (second.iterations or 0))
     retry = partial(_retry_by_ipm, problem, request, rank_worth_a_retry(problem.gram, smo.progress))
     return answer.but(method="smo", retry=retry)
 

@@ -40,6 +40,7 @@ class NewtonSettings(NamedTuple):
     members_per_joining: int = 8  # Few members can absorb only few newcomers.
     most_fruitless_steps: int = 6  # in a row, that neither halve the violation nor change a bound
     entry_work: float = 0.1  # of one entry in a triangular solve or a product
+    passes_work: float = 50.0  # times that, for each variable, in a step's scalar passes
     factor_work: float = 1 / 300  # times members^3, for a factorisation
 
 
@@ -271,7 +272,11 @@ def _newton_step(
                 changed_bound | was_bound | (not is_free(block, i)),
                 n_moved + 1,
             )
-    return work + SETTINGS.entry_work * size * (n_moved + 50), n_members, changed_bound
+    return (
+        work + SETTINGS.entry_work * size * (n_moved + SETTINGS.passes_work),
+        n_members,
+        changed_bound,
+    )
 
 
 @compiled

@@ -127,8 +127,10 @@ def _kernel_products(dual: KernelDual, beta: Floats, feasible: Floats, extended:
         change = dual.coefficients(feasible - beta)
         moved = np.flatnonzero(change)
         if extended:
-            repair_square = change[moved] @ gram.extended_product(change, moved).high
+            repair_square = float(change[moved] @ gram.extended_product(change, moved).high)
         else:
-            repair_square = change[moved] @ gram.times(moved, moved, change[moved], len(moved))
+            repair_square = float(
+                change[moved] @ gram.times(moved, moved, change[moved], len(moved))
+            )
     feasible_square = float(w_square + cross + repair_square)
     return Products(scores, low, rounding, lengths, w_square, feasible_square, 0.0, 0.0)

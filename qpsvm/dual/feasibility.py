@@ -10,6 +10,8 @@ from qpsvm.machine import workspace
 from qpsvm.machine.jit import compiled, subroutine
 from qpsvm.machine.signatures import Doubles, DoublesOut
 
+_MOVE_FREE, _LOWER_CAUSES, _RAISE_OTHERS = range(3)  # the ways to remove a group's excess
+
 
 @subroutine
 def group_excess(dual: Any, beta: Any, group: int) -> tuple[float, float]:
@@ -32,14 +34,14 @@ def repair(dual: Variables, beta: Doubles, out: DoublesOut) -> None:
     for group in range(len(dual.totals)):
         # The free variables take up a small excess, so that those on a bound stay there. A large
         # one shrinks the variables that cause it, and what is left raises the others.
-        for way in range(3):
+        for way in _MOVE_FREE, _LOWER_CAUSES, _RAISE_OTHERS:
             excess, size = group_excess(dual, out, group)
             if abs(excess) <= EPS * size:
                 break
             room = 0.0
             for i in range(len(beta)):
                 room += _room(dual, out, i, group, excess, way)
-            if room > (2 * abs(excess) if way == 0 else 0):
+            if room > (2 * abs(excess) if way == _MOVE_FREE else 0):
                 share = min(1.0, abs(excess) / room) * np.sign(excess)
                 for i in range(len(beta)):
                     moved = out[i] - share * _room(dual, out, i, group, excess, way)
@@ -51,9 +53,9 @@ def _room(dual: Any, beta: Any, i: int, group: int, excess: float, way: int) -> 
     if dual.group[i] != group:
         return 0.0
     size, adds_to_excess = abs(beta[i]), dual.sign[i] * excess > 0
-    if way == 0:
+    if way == _MOVE_FREE:
         return min(size, dual.bounds[i] - size)
-    if way == 1:
+    if way == _LOWER_CAUSES:
         return size if adds_to_excess else 0.0
     return 0.0 if adds_to_excess else min(dual.bounds[i] - size, abs(excess))
 

@@ -5,7 +5,8 @@ from typing import NamedTuple
 from qpsvm.base.arrays import Floats
 from qpsvm.kernels.gram import Gram
 
-# Compiled code uses the plain numbers. The first and the last never leave SMO.
+# Compiled code uses the plain numbers. RUNNING marks a report of progress. TOO_ROUGH, which asks
+# for float64, never leaves SMO.
 RUNNING, CONVERGED, STOPPED, STEP_LIMIT, WORK_LIMIT, STALLED, TOO_ROUGH = range(7)
 
 

@@ -10,7 +10,6 @@ The dual's gradient is target - K beta. The multiplier of a group's sum is calle
 the optimum, the gradient of every free variable equals it. With one group, the level is b.
 """
 
-import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -80,19 +79,6 @@ class KernelDual:
         if name not in Variables._fields:
             raise AttributeError(name)
         return getattr(self.variables, name)
-
-    @property
-    def low(self) -> Floats:
-        return np.where(self.sign < 0, -self.bounds, 0.0)
-
-    @property
-    def high(self) -> Floats:
-        return np.where(self.sign > 0, self.bounds, 0.0)
-
-    @property
-    def unbounded(self) -> bool:
-        """Whether the boxes are infinite, as for a hard margin."""
-        return math.isinf(self.bounds.max())
 
     @cached_property
     def _has_each_row_once(self) -> bool:

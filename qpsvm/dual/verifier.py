@@ -41,7 +41,7 @@ def with_w_error(dual: KernelDual, findings: Findings, reference: Findings) -> F
     uncertainty = reference.figures.w_error * size if size else 0.0
     if size <= _ZERO_W * natural:
         size = natural
-    error = (_w_distance(dual, findings, reference) + uncertainty) / size
+    error = np.divide(_w_distance(dual, findings, reference) + uncertainty, size)
     return replace(findings, measured_w_error=min(float(error), findings.figures.w_error))
 
 
@@ -55,18 +55,18 @@ def w_error_limit(tol: float) -> float:
     return W_ERROR_PER_ROOT_TOL * math.sqrt(tol)
 
 
-def _natural_w_norm(dual: KernelDual, beta: Floats) -> np.floating:
+def _natural_w_norm(dual: KernelDual, beta: Floats) -> float:
     """|w| if its terms did not cancel, or the |w| that moves a row by its target, if less."""
     lengths, used = dual.gram.lengths[dual.rows], dual.bounds > 0
     largest = np.maximum(abs(beta) @ lengths, dual.bounds.max() * lengths[used].mean())
-    return np.fmin(largest, abs(dual.target[used]).mean() / lengths[used].mean())
+    return float(np.fmin(largest, abs(dual.target[used]).mean() / lengths[used].mean()))
 
 
-def _w_distance(dual: KernelDual, first: Findings, second: Findings) -> np.floating:
+def _w_distance(dual: KernelDual, first: Findings, second: Findings) -> float:
     if first.w is not None and second.w is not None:
-        return np.linalg.norm(first.w - second.w)
+        return float(np.linalg.norm(first.w - second.w))
     change = dual.coefficients(first.beta - second.beta)
     rows = np.flatnonzero(change)
     if first.extended or second.extended:
-        return np.sqrt(abs(change[rows] @ dual.gram.extended_product(change, rows).high))
-    return np.sqrt(abs(change[rows] @ dual.gram.times(rows, rows, change[rows], len(rows))))
+        return float(np.sqrt(abs(change[rows] @ dual.gram.extended_product(change, rows).high)))
+    return float(np.sqrt(abs(change[rows] @ dual.gram.times(rows, rows, change[rows], len(rows)))))

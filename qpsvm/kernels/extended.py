@@ -13,7 +13,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from qpsvm.base.arrays import Floats, Matrix
-from qpsvm.kernels.kinds import RBF, Kernel, Linear, Sigmoid, parameters_of
+from qpsvm.kernels.kinds import Kernel, Linear, parameters_of
+from qpsvm.kernels.layout import function_of
 from qpsvm.kernels.points import Points, without_empty_columns
 from qpsvm.kernels.tiles import EXPONENTIAL, POWER, TANH, Rows, pack_sparse, release_slots
 from qpsvm.machine.exponential import exp2
@@ -139,7 +140,7 @@ class Extended(NamedTuple):
 
 def extended_product(kernel: Kernel, A: Matrix, B: Matrix, coefficients: Floats) -> Extended:
     """Return K(A, B) @ coefficients. The kernel's gamma must be a number."""
-    function = {RBF: EXPONENTIAL, Sigmoid: TANH}.get(type(kernel), POWER)
+    function = function_of(kernel)
     gamma, coef0, degree = parameters_of(kernel)
     both = without_empty_columns(sp.vstack([sp.csr_array(A), sp.csr_array(B)], format="csr"))[0]
     targets, sources = Points.of(both[: A.shape[0]]), Points.of(both[A.shape[0] :])

@@ -8,7 +8,8 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from qpsvm.base.arrays import EPS, Floats, Matrix, dense
-from qpsvm.kernels.gram import Convexity, Gram
+from qpsvm.base.errors import InputError
+from qpsvm.kernels.gram import Gram
 from qpsvm.kernels.kinds import Linear, Polynomial
 from qpsvm.machine.settings import settings
 
@@ -36,7 +37,7 @@ def affordable_rank(gram: Gram) -> int:
 def factor(
     gram: Gram, most_columns: int | None = None, stop: Callable[[], bool] = bool
 ) -> Matrix | None:
-    """Return F, or None if it needs more than `most_columns` or `stop()` turns true.
+    """Return F, or None if there is none within `most_columns`, or `stop()` turns true.
 
     F is phi(X) itself where that has no more columns than rows, since that loses no digits.
     Otherwise it comes from pivoted Cholesky, which stops at the numerical rank of K.
@@ -45,9 +46,17 @@ def factor(
     limit = n_rows if most_columns is None else min(most_columns, n_rows)
     if explicit_width(gram) <= limit:
         return gram.X if isinstance(gram.kernel, Linear) else _monomials(gram)
-    if gram.convexity is Convexity.INDEFINITE:
+    if not gram.semidefinite:
         return None
     return _pivoted_cholesky(gram, limit, stop)
+
+
+def check_has_factor(gram: Gram) -> None:
+    if not gram.semidefinite:
+        raise InputError(
+            "This backend needs a positive semidefinite kernel, and this one has a negative "
+            "eigenvalue. Use the backend auto or smo, or a backend on the dual."
+        )
 
 
 def _monomials(gram: Gram) -> Floats:

@@ -89,6 +89,7 @@ class Gram:
         self.linear, self.precomputed = isinstance(kernel, Linear), isinstance(kernel, Precomputed)
         indefinite = isinstance(kernel, Sigmoid | IndefinitePolynomial)
         self.convexity = Convexity.INDEFINITE if indefinite else Convexity.PROVED
+        self.semidefinite = not indefinite  # Only then is K a matrix of inner products.
 
     def with_kernel(self, kernel: Kernel) -> Self:
         """Return K of the same rows for other parameters of the same kind of kernel."""
@@ -103,8 +104,8 @@ class Gram:
         other = Gram(X, kernel, centre=False)
         if origin is not None:
             other.origin, other.X = origin, shifted(X, origin)
-        other.convexity = self.convexity
-        if self.precomputed and not np.array_equal(self.diagonal, abs(self.X.diagonal())):
+        other.convexity, other.semidefinite = self.convexity, self.semidefinite
+        if self.precomputed and not self.semidefinite:
             other.measure_rows()
         return other
 

@@ -1,5 +1,6 @@
 """The kernels. Parameters mean what they mean in scikit-learn."""
 
+import math
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, ClassVar, TypeAlias
@@ -11,7 +12,10 @@ _HIGHEST_DEGREE = 1000
 
 
 def _is_finite(value: Any) -> bool:
-    return isinstance(value, Real) and bool(abs(value) < 1e308)
+    try:
+        return isinstance(value, Real) and math.isfinite(value)
+    except OverflowError:  # a huge integer
+        return False
 
 
 def _check_gamma(gamma: Any) -> None:

@@ -31,6 +31,12 @@ _MOST_DISTANCE_FEATURES = 24  # Up to here, exact distances cost little more tha
 _MOST_MEAN_LOSS, _MOST_LOSS = 20, 2000
 
 
+def function_of(kernel: Kernel) -> int:
+    if isinstance(kernel, RBF):
+        return EXPONENTIAL
+    return TANH if isinstance(kernel, Sigmoid) else POWER
+
+
 class Layout:
     """The rows of one kernel, as `sweep` reads them."""
 
@@ -46,9 +52,9 @@ class Layout:
             and not points.sparse
             and (points.n_features <= _MOST_DISTANCE_FEATURES or not self._expands_well(points))
         )
-        function, scale = TANH if isinstance(kernel, Sigmoid) else POWER, self.gamma
+        function, scale = function_of(kernel), self.gamma
         if self.gaussian:
-            function, scale = EXPONENTIAL, self.gamma / math.log(2) * (-1 if by_distance else 2)
+            scale = self.gamma / math.log(2) * (-1 if by_distance else 2)
         per_row = len(points.values) / max(1, points.n_rows)
         muladds = _FUNCTION_MULADDS + per_row * (_SPARSE_MULADDS if points.sparse else 1)
         self.formula = Formula(

@@ -41,7 +41,7 @@ class Stored(NamedTuple):
     room: DoubleMatrixOut  # the same memory, unless it is the user's precomputed kernel
     slots: LongsOut  # each row's line, or -1
     owners: LongsOut  # each line's row
-    count: LongsOut  # one number: the lines that are filled
+    n_filled: LongsOut  # one number: the lines that are filled
     all_rows: Longs
     serves_single: bool  # Reading is quicker even than evaluating in float32.
 
@@ -65,7 +65,7 @@ def _reads(stored: Any, single: bool) -> bool:
 def store_lines(team: Team, K: Operator, rows: Longs) -> float:
     """Compute the lines of these rows that are not yet stored. All at once cost half as much."""
     stored = K.stored
-    first = last = stored.count[0]
+    first = last = stored.n_filled[0]
     if first == len(stored.lines):
         return 0.0
     for row in rows:
@@ -77,7 +77,7 @@ def store_lines(team: Team, K: Operator, rows: Longs) -> float:
         n_symmetric += 1
     nothing, room = stored.room[0, :0], stored.room[first:last]
     job = Sweep(K.double, stored.all_rows, K.double, new, n_symmetric, True, room, nothing, nothing)
-    stored.count[0] = last
+    stored.n_filled[0] = last
     return sweep(team, K.formula, job) if len(new) else 0.0
 
 

@@ -56,7 +56,7 @@ def precomputed_gram(K: Matrix, prove_convexity: bool) -> Gram:
     sample = K if len(rows) == len(K) else K[np.ix_(rows, rows)]
     scale = max(sample.max(), -sample.min(), abs(K.diagonal()).max(), math.ulp(0))
     gram = Gram(_symmetric(K, scale), Precomputed())
-    gram.convexity = _convexity(sample, scale)
+    gram.convexity, gram.semidefinite = _convexity(sample, scale)
     if gram.convexity is Convexity.INDEFINITE and prove_convexity:
         raise InputError(
             "The precomputed kernel is indefinite (not positive semidefinite), by more than the "
@@ -65,8 +65,7 @@ def precomputed_gram(K: Matrix, prove_convexity: bool) -> Gram:
         )
     if len(rows) < len(K) and gram.convexity is not Convexity.INDEFINITE:
         gram.convexity = Convexity.SAMPLED
-    lengths = gram.lengths[rows]
-    if (abs(sample) > 2 * lengths * lengths[:, None] + _SHORTENED * scale).any():
+    if not gram.semidefinite:
         gram.measure_rows()
     return gram
 
@@ -87,21 +86,31 @@ def _symmetric(K: Floats, scale: float) -> Floats:
     return symmetric
 
 
-def _convexity(K: Floats, scale: float) -> Convexity:
-    """Every step of an SVM's dual sums to zero, so K is tested with its means removed."""
-    means, n_rows = (K.mean(axis=0) + K.mean(axis=1)) / 2, len(K)
+def _convexity(K: Floats, scale: float) -> tuple[Convexity, bool]:
+    """Return how convex K is, and whether it is semidefinite.
+
+    Every step of an SVM's dual sums to zero, so it is enough that K is so with its means removed.
+    """
+    n_rows = len(K)
     # Errors of e in the entries move an eigenvalue by n e at most, and by 2 sqrt(n) e if random.
-    for verdict in Convexity.PROVED, Convexity.ROUNDED:
-        is_exact = verdict is Convexity.PROVED
-        ridge = n_rows * _EXACT if is_exact else 2 * math.sqrt(n_rows) * _entry_error(K)
-        centred = K - means
-        centred -= (means - means.mean())[:, None]
-        centred /= scale
-        centred.flat[:: n_rows + 1] += ridge
-        with serial_blas() if n_rows <= _SAMPLE_ROWS else nullcontext():
-            if not lapack.dpotrf(centred.T, overwrite_a=True, clean=False)[1]:
-                return verdict
-    return Convexity.INDEFINITE
+    if _is_definite(K / scale, n_rows * _EXACT):
+        return Convexity.PROVED, True
+    rounding = 2 * math.sqrt(n_rows) * _entry_error(K)
+    is_semidefinite = _is_definite(K / scale, rounding)
+    means = (K.mean(axis=0) + K.mean(axis=1)) / 2
+    centred = (K - means - (means - means.mean())[:, None]) / scale
+    if _is_definite(centred.copy(), n_rows * _EXACT):
+        return Convexity.PROVED, is_semidefinite
+    if is_semidefinite or _is_definite(centred, rounding):
+        return Convexity.ROUNDED, is_semidefinite
+    return Convexity.INDEFINITE, False
+
+
+def _is_definite(K: Floats, ridge: float) -> bool:
+    """K is overwritten."""
+    K.flat[:: len(K) + 1] += ridge
+    with serial_blas() if len(K) <= _SAMPLE_ROWS else nullcontext():
+        return not lapack.dpotrf(K.T, overwrite_a=True, clean=False)[1]
 
 
 def _entry_error(K: Floats) -> float:

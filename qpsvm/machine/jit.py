@@ -180,7 +180,7 @@ def compiled_with(
     options: dict[str, Any] = {"_nrt": allocating, "no_cpython_wrapper": internal}
     if reordering:
         options["fastmath"] = {"reassoc", "contract", "nsz"}
-    return lambda function: cast(Function, Compiled(function, **options))
+    return lambda function: cast(Any, Compiled(function, **options))
 
 
 def compiled(function: Function) -> Function:

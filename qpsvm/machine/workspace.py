@@ -42,7 +42,7 @@ def empty(shape: tuple[int, ...], dtype: Any = np.float64, aligned: bool = False
     else:
         return np.empty(shape, dtype)
     return np.ndarray(
-        shape, dtype, room, -ctypes.addressof(ctypes.c_char.from_buffer(room)) % boundary
+        shape, dtype, room, -ctypes.addressof(ctypes.c_char.from_buffer(room.data)) % boundary
     )
 
 

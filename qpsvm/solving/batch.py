@@ -5,10 +5,10 @@ whose answer that examination does not prove, goes through the pipeline of a sin
 """
 
 import math
+import threading
 import time
 from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from qpsvm.base.arrays import Floats, Indices, Mask
 from qpsvm.certificate.status import Status
 from qpsvm.dual.choice import is_narrow, suits_ipm
 from qpsvm.dual.smo.settings import SETTINGS as SMO
-from qpsvm.dual.smo.solver import STEPS
+from qpsvm.dual.smo.solver import NO_STEP_LIMIT, STEPS
 from qpsvm.kernels.gram import Gram
 from qpsvm.machine.threads import map_shared, serial_blas
 from qpsvm.solving.batch_answers import DEGENERATE, VIOLATION, Batch, Single
@@ -34,7 +34,7 @@ __all__ = ["Batch", "Tasks", "solve_batch"]
 _OWN = "auto", "smo", "ipm"  # These are safe on several threads.
 _COUNTING = (*_OWN, "libsvm", "onedal")  # These have the option max_iter.
 _TIGHTER_GAPS = 1e-10, 1e-12, 1e-14  # A small gap can hide one row that is off its margin.
-_NO_STEP_LIMIT = 2**62
+_AN_INSTANT = 1e-9  # A limit must be positive, so this stands for no time or no steps left.
 # On so few rows, the steps down to the rounding error cost less than the call itself. Examples that
 # people check by hand then come out exact.
 _MOST_EXACT_ROWS, _EXACT_VIOLATION = 64, 1e-12
@@ -81,6 +81,7 @@ class _BatchRun:
         self.max_violation = batch.max_violation
         self.deadline = None if time_limit is None else time.monotonic() + time_limit
         self.max_iter, self.progress, self.n_done = max_iter, progress, 0
+        self.progress_lock = threading.Lock()
 
     def solve(self, start: Floats | None) -> None:
         solved, name, everything = self.solved, self.backend.name, np.arange(len(self.batch.tasks))
@@ -120,7 +121,7 @@ class _BatchRun:
     def _most_steps(self) -> int:
         if self._expired():
             return 0
-        return _NO_STEP_LIMIT if self.max_iter is None else self.max_iter
+        return NO_STEP_LIMIT if self.max_iter is None else self.max_iter
 
     def _beta_of(self, coefficients: Floats) -> Floats:
         sign = self.solved.duals.sign
@@ -142,8 +143,9 @@ class _BatchRun:
 
     def _report(self, n_new: int) -> None:
         if self.progress:
-            self.n_done += n_new
-            self.progress(self.n_done, len(self.batch.tasks))
+            with self.progress_lock:
+                self.n_done += n_new
+                self.progress(self.n_done, len(self.batch.tasks))
 
     def _solve_singly(self, chosen: Indices, start: Floats | None) -> None:
         if self.backend.name in _OWN:
@@ -182,16 +184,18 @@ class _BatchRun:
     def _attempt(
         self, problem: SVMProblem, tol: float, start: Floats | None, steps_before: int
     ) -> Solution:
-        seconds = None if self.deadline is None else max(self.deadline - time.monotonic(), 1e-9)
-        solve = partial(attempt, problem, self.backend, tol, seconds)
+        def solve(**more: Any) -> Solution:
+            left = None if self.deadline is None else self.deadline - time.monotonic()
+            return attempt(problem, self.backend, tol, left and max(left, _AN_INSTANT), **more)
+
         if self.max_iter is None or self.backend.name not in _COUNTING:
             return solve(start=start)
 
         steps: float = self.max_iter
-        if self.backend.name in _OWN:  # The option must be positive; half a step allows none.
-            steps = max(steps - steps_before, 0.5)
+        if self.backend.name in _OWN:
+            steps = max(steps - steps_before, _AN_INSTANT)
         # Polishing would take steps beyond the limit, so only a solve that ends by itself gets it.
         first = solve(polish=False, start=start, options={"max_iter": steps})
         if first.status is Status.ITERATION_LIMIT or not first.has_answer:
             return first
-        return replace(solve(start=first.alpha), iterations=first.iterations)
+        return first if first.certificate.ok else solve(start=start, options={"max_iter": steps})

@@ -84,6 +84,7 @@ class Batch:
     @property
     def fitted_values(self) -> Floats:
         duals = self.solved.duals
+        # A homogeneous dual has a target only where a linear one-class model has put its offset.
         scores = self.solved.scores - duals.target if duals.homogeneous else self.solved.scores
         values = scores[:: self._per_row] + self.tasks.spread(self.centred_b)
         for k, single in self.singles.items():

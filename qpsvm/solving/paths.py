@@ -79,7 +79,9 @@ def _solve_together(rising: list[SVMProblem], backend: Backend, tol: float) -> l
     began = time.perf_counter()
     tasks = Tasks(
         first.n_rows * np.arange(count + 1),
-        *(np.tile(array, count) for array in (first.gram.all_rows, first.y, first.sample_weight)),
+        np.tile(first.gram.all_rows, count),
+        np.tile(first.y, count),
+        np.tile(first.sample_weight, count),
         {name: np.array([each.parameters[name] for each in rising]) for name in first.parameters},
     )
     batch = solve_batch(type(first), first.gram, tasks, backend, tol)

@@ -55,7 +55,8 @@ class _NearestHulls:
         self.weights = np.zeros(0)
 
     def solve(self, stop: Callable[[], bool]) -> Floats | None:
-        candidates, columns = np.zeros(0, int), np.zeros((0, len(self.Q)))
+        candidates: Indices = np.zeros(0, int)
+        columns: Floats = np.zeros((0, len(self.Q)))
         for _ in range(_STEPS_PER_COLUMN * len(self.Q)):
             count = len(self.members)
             residual = self.Q[:, count:] @ self.Q[-1, count:]  # The target is (0, ..., 0, 1).

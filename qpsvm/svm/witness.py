@@ -111,7 +111,9 @@ def _hulls_meet(problem: SVMProblem, signed: Floats, rows: Indices) -> tuple[boo
     X = _about_first(gram.X[rows]) if kernel.coef0 else gram.X[rows]
     reach = dense(abs(sp.diags_array(abs(signed[rows]) ** (1 / kernel.degree)) @ X).max(axis=0))
     X = X @ sp.diags_array(1 / np.where(reach > 0, reach, 1))
-    plain = Polynomial(kernel.degree, 1 / max(1, np.count_nonzero(reach)), float(kernel.coef0 > 0))
+    plain = Polynomial(
+        kernel.degree, 1 / max(1, int(np.count_nonzero(reach))), float(kernel.coef0 > 0)
+    )
     plain_square, size = _square(extended_product(plain, X, X, signed[rows]), signed[rows])
     return plain_square <= HULL_TOLERANCE**2 * size, math.sqrt(square)
 

@@ -167,3 +167,12 @@ def test_the_certificate_says_what_is_known_of_a_precomputed_kernel(change, conv
     problem = qpsvm.Problem.on_gram(gram, np.resize([1.0, -1], len(K)), np.ones(len(K)), {"C": 1})
     assert gram.convexity is convexity
     assert qpsvm.solve(problem).certificate.notes == tuple(filter(None, [convexity.value]))
+
+
+def test_a_kernel_that_is_convex_only_where_beta_sums_to_zero_has_no_factor():
+    X, y = clouds(40, 3)
+    problem = qpsvm.Problem(-cdist(X, X), y, kernel=qpsvm.Precomputed())
+    assert qpsvm.compare(problem, ["auto", "smo"]).agree
+    for backend in "ipm", "cvxpy-primal":
+        with pytest.raises(qpsvm.InputError, match="semidefinite"):
+            qpsvm.solve(problem, backend)

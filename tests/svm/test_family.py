@@ -12,6 +12,10 @@ from sklearn import svm
 
 import qpsvm
 from qpsvm import Category
+from qpsvm.backends.protocol import SVM_KINDS
+from qpsvm.data.settings import TARGETS
+from qpsvm.models.libsvm_layout import task_of
+from qpsvm.svm.catalogue import PROBLEM_TYPES
 from tests.family import OTHER_KINDS, build, exact_values, hazardous
 from tests.samples import OWN_BACKENDS, clouds, solve_quietly
 
@@ -231,3 +235,10 @@ def test_a_path_has_the_optima_of_separate_solves(kind, kernel):
         assert point.status == "optimal"
         assert point.objective == pytest.approx(qpsvm.solve(point.problem).objective, rel=2e-8)
         assert qpsvm.verify(point.problem, point.alpha, point.b, point.w).ok
+
+
+def test_every_list_of_the_models_is_the_catalogue():
+    assert set(SVM_KINDS) == set(TARGETS) == set(PROBLEM_TYPES)
+    for kind, model in PROBLEM_TYPES.items():
+        assert task_of(kind) == model.terms.task
+        assert getattr(qpsvm, model.__name__) is model

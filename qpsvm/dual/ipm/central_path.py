@@ -68,7 +68,7 @@ class CentralPath:
         result, error = self._follow(point)
         if result.outcome == STALLED and (is_warm or point.design is not self.design):
             point = self._cold()
-            point.returns_left = 0
+            point.forbid_shrinking()
             second, second_error = self._follow(point)
             if second.outcome in (STOPPED, STEP_LIMIT) or second_error <= error:
                 result = second

@@ -60,7 +60,14 @@ class Iterate:
         state[R.KEPT : R.D] = state[R.RATIO] = 0
         self.total_weight = (1 + self.soft) * state[R.WEIGHT].sum()
         self.fixed_total, self.fixed_gain = self.fixed_alpha.sum(), self.fixed_alpha @ self.margins
-        self.advance(0 * self.z, state[R.RATIO], 0.0)
+        self._measure()
+
+    def _measure(self) -> None:
+        """Compute the sums and the next predictor's terms, by a step of length zero."""
+        self.advance(self.z, self.state[R.RATIO], 0.0)
+
+    def forbid_shrinking(self) -> None:
+        self.returns_left = 0
 
     def advance(self, dz: Floats, dm: Floats, length: float) -> None:
         self.z = self.z + length * dz
@@ -82,7 +89,7 @@ class Iterate:
     def refresh(self) -> None:
         """Compute the leads afresh; they gather rounding from every step."""
         self.state[R.LEAD] = self.design.A @ self.z - self.margins[self.active]
-        self.advance(self.z, self.state[R.RATIO], 0.0)
+        self._measure()
 
     @property
     def shrinking_has_failed(self) -> bool:

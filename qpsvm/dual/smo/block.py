@@ -78,7 +78,7 @@ def _step_while_cheaper(
 @subroutine
 def _subproblem(point: Any, lists: Any, lines: Any, working: Any) -> Subproblem:
     """The gradient is taken relative to the level, so that float32 keeps its small differences."""
-    size = len(working)
+    size, group = len(working), lists.sources[: len(working)]
     gradient, low, high, step, sizes = (
         lines[0, :size],
         lines[1, :size],
@@ -90,8 +90,8 @@ def _subproblem(point: Any, lists: Any, lines: Any, working: Any) -> Subproblem:
         i = working[k]
         gradient[k], step[k] = point.gradient[i] - point.levels[point.group[i]], 0
         low[k], high[k] = point.low[i] - point.beta[i], point.high[i] - point.beta[i]
-        lists.rows[k], lists.sources[k], sizes[k] = point.rows[i], point.group[i], point.diagonal[i]
-    return Subproblem(gradient, low, high, step, lists.sources[:size], sizes, len(point.levels))
+        lists.rows[k], group[k], sizes[k] = point.rows[i], point.group[i], point.diagonal[i]
+    return Subproblem(gradient, low, high, step, group, sizes, len(point.levels))
 
 
 @subroutine
@@ -129,11 +129,12 @@ def solve_working_set(
 ) -> bool:
     """Optimise over the working set, and leave each variable's step in `lists.change`.
 
-    Return False if the block could not be solved in the present precision.
+    Return False if the step overflowed or, in the float32 stage, pair steps could not solve the
+    block. In float64 any gain counts, and the outer level watches whether it is enough.
     """
     progress, settings, size = room.progress[0], room.settings, len(working)
     block, rows = _subproblem(point, lists, room.doubles[BLOCK_LINES:], working), lists.rows[:size]
-    mixed = progress.mixed and size > settings.least_mixed
+    mixed = progress.mixed and size > min(settings.least_mixed, room.capacity)
     is_new = _note_block(room, rows, progress.single or mixed)
     if progress.single or mixed:
         rough = as_matrix(room.single_block, *_as_block(room.single_block, size))
@@ -141,9 +142,9 @@ def solve_working_set(
             progress.kernel_work += fill_block(
                 team, K.formula, K.single, K.stored, rows, rows, size, rough
             )
-        before = kkt_violation(block) if mixed else 0.0
+        before, diagonal = kkt_violation(block) if mixed else 0.0, lists.coefficients
         for k in range(size if mixed else 0):
-            lists.coefficients[k] = rough[k, k]
+            diagonal[k] = rough[k, k]
             rough[k, k] *= 1 + settings.mixed_ridge * room.rounding_scale[rows[k]]
         aim = max(target, settings.mixed_reduction * before)
         steps, work, solved = _step_while_cheaper(
@@ -151,7 +152,7 @@ def solve_working_set(
         )
         if mixed:
             for k in range(size):
-                rough[k, k] = lists.coefficients[k]
+                rough[k, k] = diagonal[k]
             _correct_gradient(team, K, room, point, lists, block, working)
             enough = max(2 * target, settings.least_mixed_progress * before)
             progress.mixed = solved and kkt_violation(block) <= enough

@@ -167,8 +167,7 @@ def _take_round(
     """Return False if the working set could not be solved in the present precision."""
     progress, settings = room.progress[0], room.settings
     working, others = lists.order[:n_active], lists.others[:0]
-    is_rough = progress.single or (progress.mixed and room.capacity >= settings.least_mixed)
-    capacity = room.single_capacity if is_rough else room.capacity
+    capacity = room.single_capacity if progress.single or progress.mixed else room.capacity
     n_new = min(settings.most_new, settings.least_new + int(settings.new_share * n_active))
     size = found.n_free + max(n_new, int(settings.new_per_free * found.n_free))
     if n_active > min(settings.whole_set_slack * size + settings.whole_set_extra, capacity):
@@ -187,7 +186,7 @@ def _take_round(
     solved = solve_working_set(
         team, K, room, point, lists, working, settings.block_target * target, steps_left
     )
-    if len(K.stored.lines) and not K.stored.count[0]:
+    if len(K.stored.lines) and not K.stored.n_filled[0]:
         # If most of the first working set moves, most lines will be needed, and all cost less.
         n_moved = 0
         for step in lists.change[: len(working)]:

@@ -29,6 +29,7 @@ from qpsvm.machine.signatures import (
 from qpsvm.machine.team import Team, new_team
 
 STEPS, WORK, OUTCOME, N_COUNTS = range(4)  # the columns of `counts`
+NO_STEP_LIMIT = 10**12
 _FIRST = np.zeros(1, np.int64)
 _LEAST_WORK_CAP = 3e10  # half a minute
 _MOST_PASSES = 500  # over all of K. The hardest problems that end well take a few dozen.
@@ -123,7 +124,12 @@ class Smo:
             dual.homogeneous,
         )
         goal = Goal(
-            tol, np.inf, int(min(most_steps, 2**62)), most_work(self.gram, size), np.inf, False
+            tol,
+            np.inf,
+            int(min(most_steps, NO_STEP_LIMIT)),
+            most_work(self.gram, size),
+            np.inf,
+            False,
         )
         beta, counts, start = (
             np.empty(size),

@@ -173,5 +173,5 @@ def _keep_violators(room: Any, point: Any, lists: Any, doubtful: Any, error: flo
     count = 0
     for k in range(len(doubtful) if worst < 0 else 0):
         doubtful[count] = doubtful[k]
-        count += lists.distance[k] < -2 * worst
+        count += lists.distance[k] < -room.settings.late_reach * worst
     return count

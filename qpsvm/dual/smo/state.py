@@ -120,11 +120,13 @@ class Lists(NamedTuple):
     order: LongsOut  # the active variables, and then the shrunk ones, the latest first
     working: LongsOut
     others: LongsOut
+    active_counts: LongsOut  # before each shrinking
+    distance: DoublesOut  # of each active variable, from one round's survey to its working set
+    change: DoublesOut  # of each moved variable, until the gradient is updated
+    # The arguments of one product with K. They hold nothing between products, so the working
+    # set's choice and its block borrow them, under names of their own.
     rows: LongsOut
     sources: LongsOut
-    active_counts: LongsOut  # before each shrinking
-    distance: DoublesOut
-    change: DoublesOut
     coefficients: DoublesOut
     sums: DoublesOut
 
@@ -147,8 +149,8 @@ def point_in(room: Any, n_groups: int) -> Point:
 def lists_in(room: Any) -> Lists:
     longs, doubles = room.longs, room.doubles
     return Lists(
-        longs[2], longs[3], longs[4], longs[5], longs[6], longs[7], longs[8], longs[9],
-        doubles[7], doubles[8], doubles[9], doubles[10],
+        longs[2], longs[3], longs[4], longs[5], longs[6], longs[7], doubles[7], doubles[8],
+        longs[8], longs[9], doubles[9], doubles[10],
     )  # fmt: skip
 
 

@@ -13,6 +13,7 @@ from qpsvm.dual.subproblem import BARRIER, level_between
 from qpsvm.machine.jit import compiled_with, subroutine
 from qpsvm.machine.signatures import DoublesOut, Longs
 
+_NONE_YET = 0.75 * BARRIER  # It loses to any gradient that can move, and beats any that cannot.
 _BINNED_RANGE = 1.5  # times the violation: the distances that the bins tell apart
 
 
@@ -28,7 +29,7 @@ def survey(point: Point, active: Longs) -> Survey:
     """Measure the KKT violation, and set the levels."""
     violation, worst_top, worst_bottom, n_free = -np.inf, 0, 0, 0
     for group in range(len(point.levels)):
-        top, bottom, top_at, bottom_at = -BARRIER / 1.5, BARRIER / 1.5, 0, 0
+        top, bottom, top_at, bottom_at = -_NONE_YET, _NONE_YET, 0, 0
         for variable in active:
             i = np.uint64(variable)
             inside = point.group[i] == group
