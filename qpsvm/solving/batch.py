@@ -94,9 +94,12 @@ class _BatchRun:
         if name not in ("auto", "smo"):
             is_single[:] = True
         elif name == "auto" and suits_ipm(*shape):
-            is_single |= (solved.growths < 1) | (solved.growths > SMO.most_bound_growth)
-        if is_single.any():
+            is_single |= solved.growths < 1
             self._solve_singly(everything[is_single], start)
+            is_single |= (solved.growths > SMO.most_bound_growth) & ~self._repeats_a_solved_task()
+        if is_single.any():
+            unsolved = [k for k in everything[is_single] if k not in self.batch.singles]
+            self._solve_singly(np.array(unsolved, int), start)
             start = self._starts_after(is_single, start)
 
         # 2. SMO solves and examines the others.
@@ -117,6 +120,14 @@ class _BatchRun:
         if not is_proved.all():
             self.progress = None
             self._solve_singly(chosen[~is_proved], solved.beta)
+
+    def _repeats_a_solved_task(self) -> Mask:
+        """Once no variable is on its bound, a larger C changes nothing."""
+        solved = self.solved
+        at_bound = (abs(solved.beta) >= solved.duals.bounds) & (solved.beta != 0)
+        is_slack = ~np.logical_or.reduceat(at_bound, solved.duals.starts[:-1])
+        heads = np.maximum.accumulate(np.where(solved.growths < 1, np.arange(len(is_slack)), 0))
+        return is_slack[heads] & (solved.duals.totals[:, 0] == 0)
 
     def _most_steps(self) -> int:
         if self._expired():

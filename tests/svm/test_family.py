@@ -70,7 +70,9 @@ def test_exact_cases(name, backend):
     assert solution.objective == pytest.approx(float(objective), abs=1e-12)
     assert solution.alpha == pytest.approx(alpha, abs=1e-12)
     assert solution.w == (None if w is None else pytest.approx(w, abs=1e-12))
-    assert solution.b == pytest.approx(b, abs=1e-11)
+    low, high = solution.certificate.b_interval
+    assert (low + high) / 2 == pytest.approx(b, abs=1e-11)
+    assert low - 1e-11 <= solution.b <= high + 1e-11
     assert qpsvm.verify(problem, alpha, b, w, tol=1e-13).ok
     for value in exact_values(solution):
         assert float(value) == pytest.approx(float(objective), abs=1e-12)
