@@ -15,6 +15,8 @@ from qpsvm.report.statistics import STANDARD_ACCURACIES, far_off_level
 from qpsvm.runner.experiment import Contestant
 from qpsvm.runner.task import Outcome
 
+_LOOSEST_CHECK = 0.1  # An aim may exceed 1, which the verifier refuses as a tolerance.
+
 
 @dataclass(frozen=True)
 class Grade:
@@ -122,6 +124,18 @@ class BackendRun:
             yield step
             if self._ends_at(step):
                 return
+
+    def worker_tol(self, step: Step) -> float:
+        """The tolerance of the worker's own check of this step.
+
+        Below the rung's aim, it would make a backend with a second method fall back on that.
+        """
+        aim = step.rung.aim or self.goal
+        if self.rungs is None:
+            return aim
+        if self.contestant.polish:
+            return self.goal
+        return max(self.goal, min(aim, _LOOSEST_CHECK))
 
     def _ends_at(self, step: Step) -> bool:
         outcome = step.first.outcome

@@ -129,8 +129,9 @@ class Schedule:
 
     def _solves(self, case: Case, run: BackendRun, steps: Iterable[Step], repeat: int) -> _Series:
         for step in steps:
-            tol = run.goal if run.rungs else step.rung.aim or run.goal
-            outcome, path = yield _Job(case, run.contestant, step.rung, tol, repeat)
+            outcome, path = yield _Job(
+                case, run.contestant, step.rung, run.worker_tol(step), repeat
+            )
             with serial_blas():  # Idle BLAS threads would spin during the next solve.
                 step.solves.append(Solve.of(outcome, path, problem_of(case), run.levels))
 

@@ -145,3 +145,8 @@ def test_a_verdict_without_proof_is_false_only_if_an_answer_refutes_it(tmp_path,
     )
     results, _ = run(tmp_path, [f"{tmp_path / 'sceptic.py'}:No", *others], ladder=False)
     assert list(results.runs.loc[0, ["solved", "far_off"]]) == [False, false]
+
+
+def test_a_loose_rung_does_not_make_auto_fall_back_on_its_second_method(tmp_path):
+    results, _ = run(tmp_path, "auto", {"n": 300, "tol": [1e-2, 1e-7]})
+    assert set(results.runs["method"]) == {"smo"}
