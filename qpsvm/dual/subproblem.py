@@ -3,7 +3,7 @@
 import math
 from typing import Any, NamedTuple
 
-from qpsvm.machine.jit import compiled, subroutine
+from qpsvm.machine.jit import compiled, compiled_with, subroutine
 from qpsvm.machine.settings import settings
 from qpsvm.machine.signatures import Doubles, DoublesOut, Longs, record
 
@@ -32,7 +32,7 @@ def block_capacity(itemsize: int = 8) -> int:
     return math.isqrt(settings().memory_bytes // itemsize)
 
 
-@compiled
+@compiled_with(internal=True)
 def extremes(block: Subproblem, group: int) -> tuple[float, float]:
     """Return the group's largest gradient that can rise, and its least that can fall."""
     top, bottom = -BARRIER, BARRIER

@@ -7,7 +7,7 @@ and the error-free product uses a fused multiply-add.
 import math
 from decimal import Context, Decimal
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -19,7 +19,7 @@ from qpsvm.kernels.points import Points, without_empty_columns
 from qpsvm.kernels.tiles import EXPONENTIAL, POWER, TANH, Rows, pack_sparse, release_slots
 from qpsvm.machine.exponential import exp2
 from qpsvm.machine.jit import compiled, subroutine
-from qpsvm.machine.signatures import DoubleMatrixOut, Doubles, DoublesOut, IntsOut, Longs
+from qpsvm.machine.signatures import DOUBLE, DoubleMatrixOut, Doubles, DoublesOut, IntsOut, Longs
 from qpsvm.machine.simd import element, fused, lanes, load, maximum, splat, store, wide_lanes
 from qpsvm.machine.threads import map_shared
 from qpsvm.machine.vector import NARROW_BYTES, padded
@@ -90,9 +90,9 @@ def _multiply_panel(
     gamma: float,
     coef0: float,
     degree: int,
-    targets: Rows,
+    targets: Annotated[Rows, DOUBLE],
     rows: Longs,
-    sources: Rows,
+    sources: Annotated[Rows, DOUBLE],
     coefficients: Doubles,
     panel: DoublesOut,
     slots: IntsOut,

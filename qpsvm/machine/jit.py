@@ -5,10 +5,12 @@ functions call it through the linker. Numba would copy it into each caller and o
 there, which takes minutes for a solver that is several calls deep.
 """
 
+import gc
 import inspect
 import os
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache, update_wrapper
 from types import ModuleType
 from typing import Any, TypeVar, cast
@@ -77,7 +79,7 @@ class Compiled:
     def _compile(self, real: Any) -> Any:
         dispatcher = numba.njit(**self.options)(self.function)
         dispatcher._cache = code_cache(self.function)
-        with event.install_listener("numba:compile", _Announcer()):
+        with event.install_listener("numba:compile", _Announcer()), _without_garbage_collection():
             dispatcher.compile(self.signatures[real])
         dispatcher.disable_compile()
         (result,) = dispatcher.overloads.values()
@@ -142,6 +144,18 @@ def _callees(function: Any) -> Iterator[Compiled]:
             yield value
         elif is_jitted(value) and value.py_func is not function:
             yield from _callees(value.py_func)
+
+
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """Numba makes so many objects that looking for cycles among them slows it markedly."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 @cache

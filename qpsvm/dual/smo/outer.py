@@ -47,8 +47,6 @@ def optimise(
     """Optimise over these variables, to the final or the coarse violation. Return the outcome."""
     progress, settings = room.progress[0], room.settings
     n_active = _activate(lists, progress, variables)
-    early = not final and len(variables) > settings.least_early_unshrinking
-    just_unshrunk = False
     while True:
         # 1. Measure the KKT violation of the active variables.
         found = survey(point, lists.order[:n_active])
@@ -57,23 +55,19 @@ def optimise(
         rounding = rounding_error(progress)
         coarse = settings.coarse_violation * progress.scale
         target = max(progress.final_violation if final else coarse, rounding)
-        aim = target * settings.early_unshrinking if early and progress.n_shrinkings else target
-        if just_unshrunk and not final:
-            aim *= settings.coarse_slack
         if progress.single and rounding > settings.most_single_rounding * progress.scale:
             return TOO_ROUGH
         if rounding > settings.most_rounding * progress.target_scale > 0:
             return STALLED
 
         # 2. If they are optimal, bring back the shrunk variables, or finish if there are none.
-        just_unshrunk = not found.violation > aim
-        if just_unshrunk:
+        if not found.violation > target:
             if not progress.n_shrinkings:
                 return CONVERGED
             progress.kernel_work += reconstruct_gradient(
                 team, K, point, lists, room.doubles, progress.n_shrinkings, progress.single
             )
-            n_active, early = _activate(lists, progress, variables), False
+            n_active = _activate(lists, progress, variables)
             continue
 
         # 3. Stop at a limit, or if the rounds so far have made too little progress.
@@ -88,12 +82,9 @@ def optimise(
         if worthwhile and progress.n_shrinkings < MOST_SHRINKINGS:
             n_active = shrink(point, lists, room.doubles, progress.n_shrinkings, n_active, far)
             progress.n_shrinkings += 1
-            aim = target * settings.early_unshrinking if early else target
 
         # 5. Solve a working set, and update the gradient of the other active variables.
-        if not _take_round(
-            team, K, room, point, lists, goal, found, n_active, min(aim, found.violation)
-        ):
+        if not _take_round(team, K, room, point, lists, goal, found, n_active, target):
             return TOO_ROUGH if progress.single else STALLED
 
 
@@ -169,14 +160,11 @@ def _take_round(
     working, others = lists.order[:n_active], lists.others[:0]
     capacity = room.single_capacity if progress.single or progress.mixed else room.capacity
     n_new = min(settings.most_new, settings.least_new + int(settings.new_share * n_active))
-    size = found.n_free + max(n_new, int(settings.new_per_free * found.n_free))
+    size = found.n_free + n_new
     if n_active > min(settings.whole_set_slack * size + settings.whole_set_extra, capacity):
         size = min(size, capacity)
         keep_free = found.n_free < settings.most_free_share * size
-        worst_first = (
-            K.formula.entry_work >= settings.least_worst_first_work or K.stored.serves_single
-        )
-        count = select_working_set(point, lists, working, found, size, keep_free, worst_first)
+        count = select_working_set(point, lists, working, found, size, keep_free)
         working, others = lists.working[:count], lists.others[: n_active - count]
         if not progress.thorough:
             reduction = max(settings.least_reduction, settings.reduction_per_left_out * len(others))

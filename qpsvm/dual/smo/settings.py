@@ -15,7 +15,6 @@ class SmoSettings(NamedTuple):
     # The two stages.
     most_single_stage: int = 300  # variables. Up to here one float64 block beats two stages.
     coarse_violation: float = 3e-3  # By then few variables still change their bounds.
-    coarse_slack: float = 4.0  # times that is enough after unshrinking; the second stage mends it
     most_single_rounding: float = 0.02  # violation. With more rounding, float32 is given up.
     most_rounding: float = 0.1  # of the targets. With more, the problem is beyond float64.
     least_near: int = 32  # variables in the second stage, so that both sides of a level are there
@@ -32,18 +31,14 @@ class SmoSettings(NamedTuple):
     far_distance: float = 0.5  # times the violation. Only a further variable is shrunk.
     least_shrunk: int = 200  # variables, and
     least_shrunk_share: float = 0.25  # of the active ones; fewer do not pay for a copy of beta
-    early_unshrinking: float = 15.0  # times the target. Later, returning rows would undo fine work.
-    least_early_unshrinking: int = 3000  # variables. With fewer, the extra round costs more.
 
     # The working set: the free variables and some violators.
     least_new: int = 150  # violators, plus
     new_share: float = 1 / 9  # of the active variables, up to
     most_new: int = 800  # whose float32 block still fits the caches
-    new_per_free: float = 1 / 3  # at least, since the free variables' block is paid for anyway
     whole_set_slack: float = 1.25  # times the wanted size, plus
     whole_set_extra: int = 100  # variables: an active set this small is taken whole
     most_free_share: float = 0.9  # of the working set. More free variables must compete for it.
-    least_worst_first_work: float = 3.0  # of an entry of K, that is, about 130 features
     least_cached_work: float = 3.0  # of an entry. From here on, lines of K are worth keeping.
     least_caching_share: float = 0.6  # If so much of a first round moves, all of K is cached.
 

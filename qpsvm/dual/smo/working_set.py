@@ -79,20 +79,19 @@ def select_working_set(
     found: Survey,
     size: int,
     keep_free: bool,
-    worst_first: bool,
 ) -> int:
     """Split the active variables into about `size` working ones and the others; return the count.
 
     The working set has the worst pair, the free variables if `keep_free`, and equally many
-    variables for each group and direction, the nearest to violating first. Unless `worst_first`,
-    violators are sampled evenly. With few features the worst ones are neighbours, and moving a
-    handful of them would satisfy the whole block.
+    variables for each group and direction, the nearest to violating first. Violators are sampled
+    evenly: the worst ones are often neighbours, and moving a few would satisfy the whole block.
+    Where the free variables must compete for a place, the worst violators come first.
     """
     bins, n_bins = lists.rows, 1 + 4 * N_BINS
     share, owed = lists.sums[:n_bins], lists.coefficients[:n_bins]
     for k in range(n_bins):
         share[k] = owed[k] = 0
-    start = -found.violation / 2 if worst_first or not keep_free else 0.0
+    start = 0.0 if keep_free else -found.violation / 2
     per_distance = N_BINS / (_BINNED_RANGE * found.violation)
     for k in range(len(active)):
         bins[k] = _bin_of(
