@@ -14,7 +14,8 @@ from qpsvm.svm.problem import SVMProblem
 QUICK_RANK = 256  # Up to here the search costs less than a solve.
 _CANDIDATES = 100  # rows that are priced at each step; all rows only when none of them helps
 _STEPS_PER_COLUMN = 30  # Lawson and Hanson's method mostly needs one or two.
-_NEARLY_MEETING = 1e-3  # of a column's terms. Hulls that are further apart are not worth refining.
+_NEARLY_MEETING = 1e-6  # A smaller residual is worth refining; a smaller share of a weight is 0.
+_REFINEMENTS = 4  # The first may only drop a stray weight, and the next mend what that leaves.
 _FAIR_GAIN = 0.1  # of the squared residual. If no candidate gains so much, all rows are priced.
 _NOISE = 50 * EPS  # of a residual or a weight, when all columns have length 1
 
@@ -112,17 +113,25 @@ class _NearestHulls:
 
     def _row_weights(self) -> Floats:
         """Drop the weights that are only rounding, and make the others right to their own size."""
-        is_kept = self.weights > _NOISE * len(self.Q)
-        rows, kept, self.members = np.array(self.members, int)[is_kept], self.weights[is_kept], []
-        terms = (self._columns(rows) * kept[:, None]).T[:-1]
-        sizes = abs(terms).sum(axis=1)
-        terms = terms[sizes > 0] / sizes[sizes > 0, None]
-        if _NOISE < abs(terms.sum(axis=1)).max(initial=0) < _NEARLY_MEETING:
-            # The heaviest row keeps its weight, and the others change by small shares of theirs.
-            others = np.arange(len(rows)) != kept.argmax()
-            kept[others] *= np.maximum(
-                1 - np.linalg.lstsq(terms[:, others], terms.sum(axis=1))[0], 0
-            )
         weights = np.zeros(len(self.y))
-        weights[rows] = kept / self.lengths[rows]
+        rows = np.array(self.members, int)[self.weights > _NOISE]
+        weights[rows] = self.weights[self.weights > _NOISE] / self.lengths[rows]
+        if np.linalg.norm(self.Q[-1, len(self.members) :]) < _NEARLY_MEETING:
+            for _ in range(_REFINEMENTS):
+                _refine(self.features, self.y, weights)
         return weights
+
+
+def _refine(features: Matrix, y: Floats, weights: Floats) -> None:
+    """Change each weight by a share of itself, so that the terms of every column cancel.
+
+    As in `verify_witness`, the rows are taken about the heaviest one, which keeps its weight.
+    """
+    rows = np.argsort(-weights)[: np.count_nonzero(weights)]
+    X = dense(features[rows])
+    terms = np.column_stack([X - X[0], np.ones(len(rows))]).T * (y * weights)[rows]
+    sizes = abs(terms).sum(axis=1)
+    terms = terms[sizes > 0] / sizes[sizes > 0, None]
+    if abs(terms.sum(axis=1)).max() > _NOISE:
+        kept = 1 - np.linalg.lstsq(terms[:, 1:], terms.sum(axis=1))[0]
+        weights[rows[1:]] *= np.where(kept > _NEARLY_MEETING, kept, 0)

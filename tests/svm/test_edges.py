@@ -176,3 +176,9 @@ def test_a_kernel_that_is_convex_only_where_beta_sums_to_zero_has_no_factor():
     for backend in "ipm", "cvxpy-primal":
         with pytest.raises(qpsvm.InputError, match="semidefinite"):
             qpsvm.solve(problem, backend)
+
+
+@pytest.mark.parametrize(("n", "seed"), [(350, 2), (450, 1), (600, 1), (600, 2), (600, 9)])
+def test_classes_that_barely_overlap_in_sparse_columns_get_a_witness(n, seed):
+    problem = qpsvm.Problem(*qpsvm.load_spambase(n=n, seed=seed, scale="standard"), math.inf)
+    assert solve_quietly(problem).status == "infeasible"
