@@ -50,17 +50,20 @@ def check_qp(data: str, path: str, tol: float) -> Checked:
     return Checked(verify(qp, **point, tol=tol), str(qp), {"n_variables": qp.n_variables})
 
 
-def check_alpha(data: str, settings: Settings, path: str, b: float | None, tol: float) -> Checked:
+def check_vectors(
+    data: str, settings: Settings, alpha: str | None, w: str | None, b: float | None, tol: float
+) -> Checked:
+    """Check the answer in the files `alpha` and `w`, of which one may be missing."""
     prepared, settings = read_training_rows(data, settings)
     if len(prepared.dataset.schema.classes) > 2 and settings["positive"] is None:
         raise InputError(
-            f"One list of alpha is an answer for two classes, but {data} has more. Set one against "
+            f"One alpha or w is an answer for two classes, but {data} has more. Set one against "
             "the rest with `positive`, or give a `model`."
         )
     problem = build_problem(prepared.X, prepared.y, settings, row_weights(prepared, settings))
-    alpha, notes = read_vector(path, problem.n_rows, "alpha", "row")
-    _say_notes(path, notes)
-    return _checked(verify(problem, alpha, b, tol=tol), prepared, problem)
+    multipliers = _read_if_given(alpha, problem.n_rows, "alpha", "row")
+    weights = _read_if_given(w, problem.n_features, "w", "feature")
+    return _checked(verify(problem, multipliers, b, weights, tol), prepared, problem)
 
 
 def check_libsvm_model(data: str, settings: Settings, path: str, tol: float) -> Checked:
@@ -118,6 +121,7 @@ def certificate_facts(certificate: Any) -> dict[str, Any]:
         pairs = certificate.certificates.items()
         return facts | {"pairs": [{"classes": pair, **certificate_facts(c)} for pair, c in pairs]}
     facts |= {"objective": certificate.primal, "dual": certificate.dual, "tol": certificate.tol}
+    facts["notes"] = certificate.notes
     facts["conditions"] = {
         name: {
             "ok": condition.ok,
@@ -142,6 +146,14 @@ def _settings_of_kernel(kernel: Kernel) -> Settings:
         return Settings(kernel=kernel.name, **asdict(kernel))
     except InputError:  # The settings admit every kernel that makes the problem convex.
         raise InputError(f"{kernel} is indefinite, so no answer can be proved.") from None
+
+
+def _read_if_given(path: str | None, length: int, name: str, per: str) -> Floats | None:
+    if path is None:
+        return None
+    vector, notes = read_vector(path, length, name, per)
+    _say_notes(path, notes)
+    return vector
 
 
 def _say_notes(path: str, notes: list[str]) -> None:

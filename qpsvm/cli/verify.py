@@ -12,7 +12,8 @@ from qpsvm.data.settings import Settings
 @click.argument("data")
 @problem_options
 @click.option("--alpha", metavar="FILE", help="One alpha for each row, as text or .npy.")
-@click.option("--b", type=float, help="With --alpha: the b of f(x) = w.x + b.  [default: the best]")
+@click.option("--w", metavar="FILE", help="For the linear kernel: one w for each feature.")
+@click.option("--b", type=float, help="The b of f(x) = w.x + b.  [default: the best]")
 @click.option("--model", metavar="FILE", help="A model of qpsvm or of LIBSVM.")
 @click.option(
     "--solution",
@@ -25,6 +26,7 @@ def verify(
     data: str,
     settings: Settings,
     alpha: str | None,
+    w: str | None,
     b: float | None,
     model: str | None,
     solution: str | None,
@@ -40,17 +42,18 @@ def verify(
     from qpsvm.data.qp_files import is_qp_file
     from qpsvm.models.libsvm_model import is_libsvm_model
 
-    files = [path for path in (alpha, model, solution) if path is not None]
-    if len(files) != 1 or (b is not None and alpha is None):
+    files = [path for path in (alpha or w, model, solution) if path is not None]
+    vectors = [name for name, path in (("alpha", alpha), ("w", w)) if path is not None]
+    if len(files) != 1 or (b is not None and not vectors):
         raise InputError(
-            "Give either --alpha FILE, with --b if you have it, or --model FILE; or, for a QP, "
-            "--solution FILE."
+            "Give either --alpha FILE or --w FILE or both, with --b if you have it; or --model "
+            "FILE; or, for a QP, --solution FILE."
         )
     if is_qp_file(data):
-        refuse_for_qp(data, settings.given if alpha is None else [*settings.given, "alpha"])
+        refuse_for_qp(data, [*settings.given, *vectors])
         checked = checking.check_qp(data, files[0], tol)
-    elif alpha is not None:
-        checked = checking.check_alpha(data, settings, alpha, b, tol)
+    elif vectors:
+        checked = checking.check_vectors(data, settings, alpha, w, b, tol)
     elif model is None:
         raise InputError(f"--solution is for a QP file, which {data} is not. Give --model.")
     elif is_libsvm_model(model):

@@ -8,7 +8,6 @@ from matplotlib.lines import Line2D
 from qpsvm.base.arrays import Floats, Mask, dense
 from qpsvm.base.errors import InputError
 from qpsvm.certificate.status import Status
-from qpsvm.dual.feasibility import on_bounds
 from qpsvm.kernels import Precomputed
 from qpsvm.solving.solution import Solution
 from qpsvm.svm.certificate import SVMCertificate
@@ -56,6 +55,7 @@ def plot(solution: Any, ax: Any = None, *, problem: SVMProblem | None = None) ->
     problem = solution.problem
     _check_drawable(problem)
     rule = None if solution.witness else solution.rule  # A failed solve raises here.
+    is_degenerate = rule is not None and solution.certificate.degenerate
     ax = new_axes() if ax is None else ax
 
     X, used = dense(problem.X), problem.bounds > 0
@@ -63,16 +63,18 @@ def plot(solution: Any, ax: Any = None, *, problem: SVMProblem | None = None) ->
     points = X
     if problem.n_features == 1:
         points, names = np.column_stack([X, problem.y]), [*names, "y"]
-    handles = _draw_rows(ax, problem, points, used) + _ring_rows(ax, solution, points, used)
-    if rule and problem.n_features == 1:
-        handles += _draw_tube(ax, solution, X[used])
-    elif rule:
-        handles += _draw_levels(ax, solution, X[used])
+    handles = _draw_rows(ax, problem, points, used)
+    if not is_degenerate:
+        handles += _ring_rows(ax, solution, points, used)
+    if rule and not is_degenerate:
+        draw = _draw_tube if problem.n_features == 1 else _draw_levels
+        handles += draw(ax, solution, X[used])
 
     settings = ", ".join(f"{name} = {value:g}" for name, value in problem.parameters.items())
     settings = "hard margin" if problem.hard_margin else settings
     ax.set(xlabel=_plain(names[0]), ylabel=_plain(names[1]))
-    ax.set_title(f"{problem.kernel.name} kernel, {settings}: {solution.status}")
+    verdict = "w = 0, no boundary" if is_degenerate else solution.status
+    ax.set_title(f"{problem.kernel.name} kernel, {settings}: {verdict}")
     ax.legend(handles=handles, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     return ax
 
@@ -121,8 +123,7 @@ def _draw_rows(ax: Any, problem: SVMProblem, points: Floats, used: Mask) -> list
 def _marked_rows(solution: Solution) -> dict[str, tuple[Mask, str]]:
     if solution.witness:
         return {"witness of overlap": (solution.witness.weights > 0, "o")}
-    certificate, problem = solution.certificate, solution.problem
-    at_zero, at_bound = on_bounds(abs(certificate.alpha), problem.bounds, certificate.margins - 1)
+    problem, (at_zero, at_bound) = solution.problem, solution.certificate.on_bounds
     alpha = "|α|" if problem.terms.task == "regression" else "α"
     bound = "C" if "C" in problem.parameters else "1"
     return {

@@ -1,11 +1,18 @@
 """`verify`: the certificate of anyone's answer, to an SVM or to a QP."""
 
+from dataclasses import replace
 from typing import Any
 
 from qpsvm.backends.protocol import QP_KIND
 from qpsvm.base.errors import InputError
 from qpsvm.solving.pipeline import as_problem
 from qpsvm.svm.verification import verify as verify_svm
+
+_FITTED_ALPHA = "No alpha was given, so qpsvm fitted one to w."
+_FITTED_ALPHA_FAILS = (
+    "A failed condition on alpha means that none was found that proves this w and b optimal. "
+    "Look for the fault in w and b. The gap bounds their error, and may overstate it."
+)
 
 
 def verify(
@@ -57,7 +64,11 @@ def verify(
     if problem.kind != QP_KIND:
         if any(part is not None for part in (x, y, z, z_box)):
             raise InputError("An answer to an SVM has `alpha`, `b` and `w`, not `x` and `y`.")
-        return verify_svm(problem, alpha, b, w, tol)
+        certificate = verify_svm(problem, alpha, b, w, tol)
+        if alpha is not None:
+            return certificate
+        note = _FITTED_ALPHA if certificate.ok else f"{_FITTED_ALPHA} {_FITTED_ALPHA_FAILS}"
+        return replace(certificate, notes=(*certificate.notes, note))
     if b is not None or w is not None or (alpha is not None and x is not None):
         raise InputError("Name the parts of an answer to a QP: `x`, `y`, `z` and `z_box`.")
     from qpsvm.backends.auto_qp import optimal_point

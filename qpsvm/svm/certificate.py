@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qpsvm.base.arrays import Floats, Indices
+from qpsvm.base.arrays import Floats, Indices, Mask
 from qpsvm.base.lazy import cached_property
 from qpsvm.certificate.categories import Category
 from qpsvm.certificate.conditions import Certificate, largest_rows
@@ -22,6 +22,7 @@ from qpsvm.svm.witness import Witness
 _ON_PLANE = 0.01  # times sqrt(tol), in units of the margin
 _OFF_MARGIN = 0.01  # in margins; a solver at its default tolerance comes nearer than this
 _AT_BOUND = 1e-8  # Platt's SMO counts an alpha this near to 0 or C as being there.
+_LARGEST_NEAR_ZERO = 0.01  # of the largest alpha; more is no near-zero, however rough the answer
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -73,8 +74,8 @@ class SVMCertificate(Certificate):
 
     @property
     def geometric_margin(self) -> float:
-        """The distance from a classifier's separating plane to either margin."""
-        return self.unit / self.w_norm if self.w_norm else math.inf
+        """The distance from a classifier's separating plane to either margin; inf if w = 0."""
+        return self.unit / self.w_norm if self.w_norm and not self.degenerate else math.inf
 
     @property
     def w_error(self) -> float:
@@ -127,11 +128,29 @@ class SVMCertificate(Certificate):
     def worst_rows(self) -> tuple[int, ...]:
         return largest_rows(self.violations, above=self.tol)
 
+    @cached_property
+    def on_bounds(self) -> tuple[Mask, Mask]:
+        """Which alpha count as 0, and which as being at their bound.
+
+        An interior-point answer misses a bound by up to about the root of its gap, on rows whose
+        margins put them at that bound. An alpha that is further off counts as what it is.
+        """
+        size, room = self._sizes, self.bounds - self._sizes
+        share = min(_LARGEST_NEAR_ZERO, math.sqrt(max(self.tol, self.gap)))
+        tiny = share * alpha_scale(size, self.bounds)
+        if self.degenerate:  # With w = 0 the margins are rounding noise.
+            return size <= tiny, (size > tiny) & (room <= tiny)
+        at_zero, at_bound = on_bounds(size, self.bounds, self.margins - 1)
+        return at_zero & (size <= tiny), at_bound & (room <= tiny)
+
     def _category_tests(self) -> dict[Category, Any]:
         """A row belongs to the first category whose test it passes."""
-        at_zero, at_bound = on_bounds(self._sizes, self.bounds, self.margins - 1)
+        at_zero, at_bound = self.on_bounds
         near, (beyond, on, within) = math.sqrt(self.tol), self.terms.places
         tests = {Category.UNWEIGHTED: self.bounds == 0}
+        if self.degenerate:  # f is 0 on every row.
+            place = Category.ON_PLANE if self.terms.task == "classification" else on
+            return tests | {place: self.bounds > 0}
         if self.terms.task == "classification":
             tests[Category.ON_PLANE] = abs(self.margins) <= _ON_PLANE * near
             tests[Category.MISCLASSIFIED] = self.margins < 0
@@ -161,7 +180,7 @@ class SVMCertificate(Certificate):
     @property
     def support(self) -> Indices:
         """The support vectors' rows. An interior-point solver's near-zeros are left out."""
-        return np.flatnonzero(~on_bounds(self._sizes, self.bounds, self.margins - 1)[0])
+        return np.flatnonzero(~self.on_bounds[0])
 
     def _width(self) -> str:
         if self.epsilon is not None:
@@ -171,13 +190,12 @@ class SVMCertificate(Certificate):
         rho = "" if self.rho is None else f"rho = {self.rho:.6g}; "
         return f"{rho}geometric margin {self.geometric_margin:.6g}; "
 
-    def __str__(self) -> str:
-        if self.witness:
-            return str(self.witness)
+    def _details(self) -> list[str]:
+        if self.degenerate:
+            return ["  w = 0, so there is no boundary and no margin"]
         low, high = self.b_interval
         counts = (f"{count} {name}" for name, count in self.category_counts.items() if count)
         lines = [
-            super().__str__(),
             f"  b = {self.b:.8g}; the best b for this w lie in [{low:.8g}, {high:.8g}]",
             f"  {self._width()}relative error of w at most {self.w_error:.1e}",
             f"  rows: {', '.join(counts)}",
@@ -185,6 +203,12 @@ class SVMCertificate(Certificate):
         if not self.ok and self.worst_rows:
             worst = (f"{row} ({self.violations[row]:.2g})" for row in self.worst_rows)
             lines.append(f"  worst rows (from 0), in margin units: {', '.join(worst)}")
+        return lines
+
+    def __str__(self) -> str:
+        if self.witness:
+            return str(self.witness)
+        lines = [super().__str__(), *self._details()]
         if self.extended_precision:
             lines.append(
                 f"  computed in extended precision; {self.allowance:.1e} is allowed for rounding"

@@ -248,3 +248,13 @@ def test_the_stored_certificate_is_not_trusted(kernel, field, status):
     rule = replace(model.rule, **{field: getattr(model.rule, field) * 0.9})
     qpsvm.save_model(replace(model, rule=rule), "m")
     run("verify mail.csv --model m", status)
+
+
+def test_verify_takes_w_without_alpha():
+    best = qpsvm.solve(qpsvm.Problem(X, Y), tol=1e-12)
+    np.savetxt("w.txt", best.w)
+    np.savetxt("alpha.txt", best.alpha)
+    assert "fitted" in document(f"verify mail.csv --w w.txt --b {best.b}")["notes"][0]
+    assert not document("verify mail.csv --w w.txt --alpha alpha.txt")["notes"]
+    run(f"verify mail.csv --w w.txt --b {best.b + 1}", status=1)
+    assert "one w for each feature" in run("verify mail.csv --w alpha.txt", status=2).output

@@ -105,3 +105,31 @@ def test_an_answer_in_hand_is_drawn_among_its_rows():
     assert ax.get_title().endswith("inaccurate")
     with pytest.raises(qpsvm.InputError, match="of an SVM"):
         qpsvm.plot(qpsvm.solve(qpsvm.QP([[1]], [1])))
+
+
+def test_every_clearly_positive_alpha_of_an_unfinished_answer_is_ringed():
+    problem = qpsvm.Problem([[-1, 0], [1, 0], [-5, 1], [5, 1]], [-1, 1, -1, 1])
+    certificate = qpsvm.verify(problem, [0.9, 0.9, 0.08, 0.08])
+    assert certificate.support.tolist() == [0, 1, 2, 3]
+    assert "support, 0 < α < C (4)" in marked(qpsvm.plot(certificate, problem=problem))
+    assert qpsvm.verify(problem, [0.5, 0.5, 1e-6, 1e-6]).support.tolist() == [0, 1]
+    assert not qpsvm.verify(problem.with_parameters(C=0.1), [0.08, 0.08, 0, 0]).on_bounds[1].any()
+
+
+def test_a_degenerate_nu_has_no_boundary_and_no_margin():
+    solution = attempt(qpsvm.NuProblem(X, np.arange(50) % 2, 0.05))
+    ax, certificate = qpsvm.plot(solution), solution.certificate
+    assert ax.get_title().endswith("w = 0, no boundary") and list(marked(ax)) == ["0", "1"]
+    assert "geometric margin" not in str(certificate) and "rows:" not in str(certificate)
+    assert certificate.geometric_margin == math.inf
+    assert set(certificate.categories) == {qpsvm.Category.ON_PLANE}
+    with pytest.raises(qpsvm.InputError, match="w = 0"):
+        qpsvm.plot(certificate)
+
+
+def test_a_narrow_failure_is_marked_and_its_numbers_are_tied_to_their_rows():
+    problem = build(CASES["lihang_example_7_1"])
+    ax = qpsvm.plot(qpsvm.verify(problem, [0.25, 0, 0.25], b=-2 + 1e-5))
+    points = marked(ax)["rows that break them (2)"]
+    assert sorted(list(text.xy) for text in ax.texts) == sorted(points)
+    assert all(text.arrow_patch for text in ax.texts)

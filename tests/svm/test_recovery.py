@@ -45,3 +45,10 @@ def test_an_inexact_w_gets_nearly_the_right_alpha_and_a_wrong_b_is_named():
 def test_a_kernel_needs_alpha():
     with pytest.raises(qpsvm.InputError, match="needs `alpha`"):
         qpsvm.verify(qpsvm.Problem(*clouds(10, 2), kernel=qpsvm.RBF()), w=[1, 1], b=0)
+
+
+def test_the_report_says_that_alpha_was_fitted():
+    problem = qpsvm.Problem([[3, 3], [4, 3], [1, 1]], [1, 1, -1])
+    assert "qpsvm fitted" in str(qpsvm.verify(problem, w=[0.5, 0.5], b=-2))
+    assert "fault in w and b" in str(qpsvm.verify(problem, w=[0.6, 0.6], b=-2))
+    assert not qpsvm.verify(problem, [0.25, 0, 0.25], w=[0.6, 0.6]).notes
