@@ -148,9 +148,6 @@ class SVMCertificate(Certificate):
         at_zero, at_bound = self.on_bounds
         near, (beyond, on, within) = math.sqrt(self.tol), self.terms.places
         tests = {Category.UNWEIGHTED: self.bounds == 0}
-        if self.degenerate:  # f is 0 on every row.
-            place = Category.ON_PLANE if self.terms.task == "classification" else on
-            return tests | {place: self.bounds > 0}
         if self.terms.task == "classification":
             tests[Category.ON_PLANE] = abs(self.margins) <= _ON_PLANE * near
             tests[Category.MISCLASSIFIED] = self.margins < 0
@@ -169,6 +166,9 @@ class SVMCertificate(Certificate):
     def categories(self) -> NDArray[Any]:
         """Each row's `Category`."""
         tests = self._category_tests()
+        if self.degenerate:  # f is 0 on every row.
+            place = Category.ON_PLANE if Category.ON_PLANE in tests else self.terms.places[1]
+            tests = {Category.UNWEIGHTED: self.bounds == 0, place: self.bounds > 0}
         return np.array(list(tests), dtype=object)[np.argmax(list(tests.values()), axis=0)]
 
     @property
