@@ -15,6 +15,8 @@ from qpsvm.cli.printing import print_json, say, say_verbatim
 from qpsvm.data.settings import Settings, Stage, names_in
 
 if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
     from qpsvm.models.model import Model, Predictions
 
 _LONGEST_HEADER = 1 << 20  # characters; enough for thousands of classes
@@ -28,6 +30,8 @@ _LONGEST_HEADER = 1 << 20  # characters; enough for thousands of classes
 @json_option
 def predict(model_path: str, data: str, settings: Settings, out: str | None, as_json: bool) -> None:
     """Print one prediction for each row of DATA. MODEL is a model of qpsvm or of LIBSVM.
+
+    A row that --missing drop leaves out gets an empty line.
 
     What was read, and the score if DATA has labels, go to standard error.
     """
@@ -45,7 +49,8 @@ def predict(model_path: str, data: str, settings: Settings, out: str | None, as_
         print_json(_document(model, predictions))
         return
     if not out:
-        lines = (str(label).replace("\n", "\\n") for label in predictions.labels.tolist())
+        labels = _for_each_row(predictions, predictions.labels, gap="")
+        lines = (str(label).replace("\n", "\\n") for label in labels)
         say_verbatim("\n".join(lines))
     say(predictions.dataset.describe(), err=not out)
     if text := str(predictions.score or ""):
@@ -62,7 +67,16 @@ def note_status(model: Model) -> None:
         say(f"Note: this model is not a verified optimum; its status is {model.status}.", err=True)
 
 
+def _for_each_row(predictions: Predictions, values: NDArray[Any], gap: Any = None) -> list[Any]:
+    """One entry for each row of the file, with `gap` where the row was dropped."""
+    kept = predictions.dataset.kept
+    assert kept is not None
+    entries = iter(values.tolist())
+    return [next(entries) if is_kept else gap for is_kept in kept.tolist()]
+
+
 def _document(model: Model, predictions: Predictions) -> dict[str, Any]:
+    probabilities = predictions.probabilities
     return {
         "n_rows": len(predictions.labels),
         "n_correct": predictions.n_correct,
@@ -70,27 +84,31 @@ def _document(model: Model, predictions: Predictions) -> dict[str, Any]:
         **(predictions.score.summary() if predictions.score else {}),
         "data": predictions.dataset.summary(),
         "classes": model.classes,
-        "predictions": predictions.labels,
-        "decision_values": predictions.decision_values,
-        "probabilities": predictions.probabilities,
+        "predictions": _for_each_row(predictions, predictions.labels),
+        "decision_values": _for_each_row(predictions, predictions.decision_values),
+        "probabilities": None
+        if probabilities is None
+        else _for_each_row(predictions, probabilities),
     }
 
 
 def _write_csv(path: str, model: Model, predictions: Predictions) -> None:
-    columns = {"prediction": list(map(csv_cell, predictions.labels.tolist()))}
+    columns = {"prediction": predictions.labels}
     if predictions.decision_values.ndim == 1:
-        columns["decision_value"] = predictions.decision_values.tolist()
+        columns["decision_value"] = predictions.decision_values
     by_class = {"decision_value": predictions.decision_values}
     if predictions.probabilities is not None:
         by_class["probability"] = predictions.probabilities
     for name, table in by_class.items():
         if table.ndim == 2 and model.classes is not None:
             headings = [f"{name}_{label}" for label in model.classes.tolist()]
-            columns |= zip(headings, table.T.tolist(), strict=True)
+            columns |= zip(headings, table.T, strict=True)
+    cells = {name: _for_each_row(predictions, column) for name, column in columns.items()}
+    cells["prediction"] = list(map(csv_cell, cells["prediction"]))
     with atomic_write(path) as file:
         writer = csv.writer(file)
         writer.writerow(columns)
-        writer.writerows(zip(*columns.values(), strict=True))
+        writer.writerows(zip(*cells.values(), strict=True))
 
 
 def _holds_predictions(path: Path) -> bool:

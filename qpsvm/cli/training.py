@@ -98,12 +98,16 @@ def class_labels(prepared: Prepared) -> NDArray[Any]:
     return np.searchsorted(classes, prepared.y) if has_fractions else prepared.y
 
 
+def check_probability(settings: Settings, probability: bool) -> None:
+    if probability and settings["type"] not in CLASSIFIERS:
+        raise InputError(f"{settings['type']} has no classes. Leave `probability` out.")
+
+
 def train(
     prepared: Prepared, settings: Settings, solver: Solver, probability: bool = False
 ) -> Trained:
+    check_probability(settings, probability)
     classifies = settings["type"] in CLASSIFIERS
-    if probability and not classifies:
-        raise InputError(f"{settings['type']} has no classes. Leave `probability` out.")
     if probability or (classifies and len(np.unique(prepared.y)) > 2):
         return _train_pairs(prepared, settings, solver, probability)
     problem = build_problem(prepared.X, prepared.y, settings, row_weights(prepared, settings))

@@ -45,6 +45,7 @@ def _axis_options(command: Command) -> Command:
 @click.option(
     "--scoring", metavar="NAME", help="A score of scikit-learn.  [default: accuracy, or the RMSE]"
 )
+@click.option("--probability", is_flag=True, help="Let the best model give class probabilities.")
 @backend_option
 @tol_option
 @model_out_option
@@ -55,6 +56,7 @@ def tune(
     settings: Settings,
     cv: int,
     scoring: str | None,
+    probability: bool,
     backend: str,
     tol: float,
     out: str | None,
@@ -74,11 +76,19 @@ def tune(
     from qpsvm.cli.cross_validation import cross_validate
     from qpsvm.cli.grids import default_grid
     from qpsvm.cli.heat_map import checked_plot_path, draw_heat_map
-    from qpsvm.cli.training import Solver, model_destination, read_training_rows, saved, train
+    from qpsvm.cli.training import (
+        Solver,
+        check_probability,
+        model_destination,
+        read_training_rows,
+        saved,
+        train,
+    )
     from qpsvm.data.qp_files import is_qp_file
 
     if is_qp_file(data):
         raise InputError(f"{data} holds a QP, which has nothing to tune. Use qpsvm solve.")
+    check_probability(settings, probability)
     solver = Solver(get_backend(backend, settings["type"]), tol)
     destination = model_destination(out, data)
     plot_path = checked_plot_path(plot, destination.path)
@@ -93,7 +103,8 @@ def tune(
     scores = cross_validate(prepared, settings, solver, cv, grid, scoring, shows_progress)
     best = scores.point(scores.best_place)
     with spinner("Training the best model"):
-        trained = saved(train(prepared, settings.replace(**best), solver), prepared, destination)
+        trained = train(prepared, settings.replace(**best), solver, probability)
+        trained = saved(trained, prepared, destination)
     if plot_path is not None:
         draw_heat_map(scores, plot_path, prepared.dataset.source)
     if as_json:

@@ -58,6 +58,7 @@ def assign_roles(
     kept = _find(table, keep, "keep") | (coded - dropped)
     if both := sorted(dropped & kept):
         raise InputError(f"{table.column_places(both)} is in both `drop` and `keep`. Choose one.")
+    table.take_literally(coded - dropped)
     for index in kept:
         table.set_aside.pop(index, None)
     label_column = _stated_label(table, label, dropped, needs_label)

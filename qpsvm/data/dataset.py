@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from qpsvm.base.arrays import Floats, Matrix
+from qpsvm.base.arrays import Floats, Mask, Matrix
 from qpsvm.data.schema import Schema
 from qpsvm.data.wording import count, listing
 
@@ -27,6 +27,8 @@ class Dataset:
         The instance weights of an ARFF file.
     feature_names : tuple of str or None
         One for each column of X, if the file has names.
+    kept : array of bool or None
+        For each row of the file, whether X holds it. Only `missing="drop"` leaves rows out.
     schema : Schema
         What a model must remember in order to read another file.
     """
@@ -39,6 +41,7 @@ class Dataset:
     label_place: str | None = None
     notes: tuple[str, ...] = ()
     sample_weight: Floats | None = None
+    kept: Mask | None = None
 
     @property
     def precomputed(self) -> bool:

@@ -57,6 +57,7 @@ def read_for_model(
             None if label is None else table.column_place(label),
             (*table_notes(table, unused), *unseen),
             None if table.weights is None else table.weights[rows],
+            rows,
         )
 
 
@@ -69,12 +70,14 @@ def model_features(
         gaps.note_filled(features)
     elif rows.all():
         gaps.refuse_missing_numbers(features, can_fill=False)
+    gaps.note_missing_categories(features, rows)
     X, notes = features.coded(schema.categories, rows)
     return filled(X, schema.means), notes
 
 
 def _feature_columns(table: Table, columns: Indices, schema: Schema) -> FeatureColumns:
     categorical = [j for j, values in enumerate(schema.categories) if values is not None]
+    table.take_literally({int(columns[j]) for j in schema.literal_columns})
     return FeatureColumns.of(table, columns, categorical)
 
 

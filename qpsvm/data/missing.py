@@ -1,11 +1,14 @@
 """What is done about missing cells: refuse them, drop their rows, or fill in the mean."""
 
+from collections import Counter
+from collections.abc import Mapping
+
 import numpy as np
 
-from qpsvm.base.arrays import Indices, Mask
+from qpsvm.base.arrays import Mask
 from qpsvm.base.errors import InputError, argument
 from qpsvm.data.cells import cell_text
-from qpsvm.data.coding import FeatureColumns
+from qpsvm.data.coding import MISSING_CATEGORY, FeatureColumns
 from qpsvm.data.table import Table
 from qpsvm.data.wording import count, listing, quote
 
@@ -28,8 +31,25 @@ def without_incomplete(features: FeatureColumns, labelled: Mask) -> Mask:
     if not rows.all():
         first = table.row_place(int(np.argmin(rows)))
         n_dropped = count(int((~rows).sum()), "row")
-        table.notes.append(f"Left out: {n_dropped} with missing cells, from {first} on.")
+        categories = _missing_categories(features, ~rows)
+        sizes = Counter(features.missing_numbers()[1].tolist()) + categories
+        causes = [_by_column(table, sizes)] if sizes else []
+        if not labelled.all():
+            causes.append(count(int((~labelled).sum()), "label"))
+        table.notes.append(
+            f"Left out: {n_dropped} with missing cells, from {first} on. "
+            f"Missing: {', '.join(causes)}.{_advice_on_words(table, categories)}"
+        )
     return rows
+
+
+def note_missing_categories(features: FeatureColumns, rows: Mask) -> None:
+    if sizes := _missing_categories(features, rows):
+        table = features.table
+        table.notes.append(
+            f"Missing, so counted as the category {MISSING_CATEGORY!r}: "
+            f"{_by_column(table, sizes)}.{_advice_on_words(table, sizes)}"
+        )
 
 
 def note_filled(features: FeatureColumns) -> None:
@@ -37,8 +57,7 @@ def note_filled(features: FeatureColumns) -> None:
     if len(rows):
         table = features.table
         table.notes.append(
-            f"Filled with the training mean: {count(len(rows), 'missing cell')} in "
-            f"{_by_column(table, columns)}."
+            f"Filled with the training mean: {_by_column(table, Counter(columns.tolist()))}."
         )
 
 
@@ -52,8 +71,8 @@ def refuse_missing_numbers(features: FeatureColumns, can_fill: bool = True) -> N
         remedy = f"Fill them in, or train the model with {_MEAN}, so that it stores the means"
     raise InputError(
         f"{_first_gap(table, int(rows[0]), int(columns[0]), 'value')}. Cells are missing in "
-        f"{len(np.unique(rows)):,} of {count(table.n_rows, 'row')}: {_by_column(table, columns)}. "
-        f"{remedy}."
+        f"{len(np.unique(rows)):,} of {count(table.n_rows, 'row')}: "
+        f"{_by_column(table, Counter(columns.tolist()))}. {remedy}."
     )
 
 
@@ -75,7 +94,19 @@ def _first_gap(table: Table, row: int, column: int | None, what: str) -> str:
     return f"{place}: the {what} is missing" + (f" ({quote(text)})" if text else "")
 
 
-def _by_column(table: Table, columns: Indices) -> str:
-    distinct, sizes = np.unique(columns, return_counts=True)
-    pairs = zip(distinct.tolist(), sizes.tolist(), strict=True)
-    return listing([f"{table.column_place(j)} lacks {size:,}" for j, size in pairs])
+def _missing_categories(features: FeatureColumns, rows: Mask) -> Counter[int]:
+    """How many of these rows lack a value, for each categorical column in which any does."""
+    columns = features.columns[features.categorical].tolist()
+    sizes = {j: int(features.table.missing_rows(j)[rows].sum()) for j in columns}
+    return Counter({j: size for j, size in sizes.items() if size})
+
+
+def _advice_on_words(table: Table, categories: Mapping[int, int]) -> str:
+    if categories.keys() <= table.literal | table.nominal.keys():
+        return ""
+    return " A word such as NA is missing, unless training names its column in `categorical`."
+
+
+def _by_column(table: Table, sizes: Mapping[int, int]) -> str:
+    places = [f"{count(sizes[j], 'cell')} in {table.column_place(j)}" for j in sorted(sizes)]
+    return listing(places, 30)

@@ -66,7 +66,8 @@ def read_data(
     keep : column or list of columns
         Columns to use although they look like identifiers, dates or free text.
     categorical : column or list of columns
-        Columns to code as categories although they hold numbers.
+        Columns to code as categories although they hold numbers. In them, a word such as NA is a
+        category like any other, and only an empty cell is missing.
     missing : {None, "drop", "mean"}
         Refuse missing numbers, leave out the rows with missing cells, or fill in column means.
     header : bool or int, optional
@@ -166,6 +167,7 @@ def load_dataset(
             None if roles.label is None else table.column_place(roles.label),
             tuple(training_notes(table, roles, schema)),
             None if table.weights is None else table.weights[rows],
+            rows,
         )
 
 
@@ -230,6 +232,7 @@ def _read_features(
     else:
         gaps.refuse_missing_numbers(features)
 
+    gaps.note_missing_categories(features, rows)
     categories = features.categories(rows)
     X, _ = features.coded(categories, rows)
     if categories:
@@ -240,6 +243,7 @@ def _read_features(
             feature_names=names and coded_names(names, categories),
             column_names=names,
             categories=categories,
+            literal_columns=tuple(j for j in positions if roles.features[j] in table.literal),
         )
     # A sparse file may have millions of features. Their means are stored only if it needs them.
     if schema.missing and (not sparse.issparse(table.values) or np.isnan(X.data).any()):

@@ -37,6 +37,7 @@ class Schema:
     column_names: tuple[str, ...] | None = None  # of the feature columns, if any is categorical
     categories: Categories = ()  # of each feature column, if any is categorical
     means: tuple[float, ...] = ()  # of each feature, if `missing` is set
+    literal_columns: tuple[int, ...] = ()  # the feature columns in which NA is a category, from 0
 
     @classmethod
     def from_dict(cls, fields: Mapping[str, Any]) -> Self:
@@ -55,7 +56,7 @@ class Schema:
 
     def for_coded_input(self) -> Self:
         """The schema of data whose categories are columns of 0 and 1 already."""
-        return replace(self, categories=(), column_names=None)
+        return replace(self, categories=(), column_names=None, literal_columns=())
 
     def encode(self, labels: NDArray[Any]) -> NDArray[Any]:
         """From the file's own labels to the y that is solved for."""

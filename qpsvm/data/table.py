@@ -40,6 +40,9 @@ class Table:
     set_aside: dict[int, str] = field(default_factory=dict)  # columns that are not data, and why
     notes: list[str] = field(default_factory=list)
     row_place: Callable[[int], str] = lambda row: f"row {row + 1}"
+    literal: set[int] = field(default_factory=set)  # columns in which a word such as NA is a value
+    # If the parser turned words such as NA into NaN, this gives the text columns with them kept.
+    text_as_written: Callable[[], dict[int, NDArray[Any]]] | None = None
     _distinct: dict[int, Distinct] = field(default_factory=dict, init=False)
 
     @classmethod
@@ -74,9 +77,22 @@ class Table:
 
     def is_missing(self, index: int) -> list[bool]:
         """For each distinct cell of a column, whether it is missing. A declared NA is not."""
-        declared = set(self.nominal.get(index, ()))
-        texts = self.distinct(index).texts
-        return [cells.is_missing(text) and text not in declared for text in texts]
+        stored, texts, _ = self.distinct(index)
+        values = set(self.nominal.get(index, ()))
+        if index in self.literal:  # pandas' own NA is no string, so it stays missing.
+            pairs = zip(stored, texts, strict=True)
+            values |= {text for cell, text in pairs if text and isinstance(cell, str | bytes)}
+        return [cells.is_missing(text) and text not in values for text in texts]
+
+    def take_literally(self, columns: set[int]) -> None:
+        """From now on, only an empty cell is missing in these columns."""
+        self.literal |= columns
+        with_gaps = {index for index in columns if self.missing_rows(index).any()}
+        if with_gaps and self.text_as_written is not None:
+            written = self.text_as_written()
+            for index in with_gaps & written.keys():
+                self.text[index], self.values[:, index] = written[index], 0
+                del self._distinct[index]
 
     def missing_rows(self, index: int) -> Mask:
         return self.distinct(index).rows_where(self.is_missing(index))

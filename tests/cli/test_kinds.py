@@ -1,6 +1,7 @@
 """Every type of SVM, many classes and QPs, from solve to predict and verify."""
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -17,6 +18,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 import qpsvm
+from qpsvm.models.answers import read_qp_point
 from tests.cli.support import (  # noqa: F401
     COLOURS,
     FRAME,
@@ -38,10 +40,20 @@ KINDS = {
         svm.SVC(class_weight={"red": 3, "blue": 0.5}),
         COLOURS,
     ),
-    "balanced": ("mail.csv", "--class-weight balanced", svm.SVC(class_weight="balanced"), FRAME.kind),
+    "balanced": (
+        "mail.csv",
+        "--class-weight balanced",
+        svm.SVC(class_weight="balanced"),
+        FRAME.kind,
+    ),
     "nu-svc": ("mail.csv", "--type nu-svc --nu 0.55", svm.NuSVC(nu=0.55), FRAME.kind),
     "nu-svc of three": ("colours.csv", "--type nu-svc", svm.NuSVC(), COLOURS),
-    "epsilon-svr": ("prices.csv", "--type epsilon-svr --epsilon 0.4", svm.SVR(epsilon=0.4), TARGETS),
+    "epsilon-svr": (
+        "prices.csv",
+        "--type epsilon-svr --epsilon 0.4",
+        svm.SVR(epsilon=0.4),
+        TARGETS,
+    ),
     "nu-svr": ("prices.csv", "--type nu-svr --nu 0.3 --C 2", svm.NuSVR(nu=0.3, C=2), TARGETS),
     "one-class": ("plain.csv", "--type one-class --nu 0.2", svm.OneClassSVM(nu=0.2), None),
 }
@@ -105,7 +117,9 @@ def test_a_precomputed_kernel_on_a_subset():
     run("solve kernel.npz --kernel precomputed --n 45 --out kernel")
     run("solve features.npz --n 45 --out linear")
     expected = np.array(document("predict linear features.npz")["decision_values"])
-    assert document("predict kernel kernel.npz")["decision_values"] == pytest.approx(expected, abs=1e-4)
+    assert document("predict kernel kernel.npz")["decision_values"] == pytest.approx(
+        expected, abs=1e-4
+    )
     assert document("verify kernel.npz --model kernel")["ok"]
 
 
@@ -117,7 +131,25 @@ def test_categories_and_missing_cells_are_stored_with_the_model():
         solved = document(f"solve messy.csv --missing {missing} --out m")
         assert document("verify messy.csv --model m")["n_rows"] == solved["n_rows"]
     assert document("predict m messy.csv")["accuracy"] == solved["training_accuracy"]
-    assert qpsvm.load_model("m").predict(table).tolist() == run("predict m messy.csv").stdout.split()
+    assert (
+        qpsvm.load_model("m").predict(table).tolist() == run("predict m messy.csv").stdout.split()
+    )
+
+
+def test_a_dropped_row_keeps_its_place_among_the_predictions():
+    dropped = FRAME.index.isin([0, 7, 59])
+    FRAME.assign(a=FRAME.a.mask(dropped), kind=COLOURS).to_csv("gaps.csv", index=False)
+    run("solve colours.csv --probability --out m")
+    labels = np.where(dropped, "", qpsvm.load_model("m").predict(FRAME)).tolist()
+    line = "predict m gaps.csv --missing drop"
+    assert run(line).stdout.splitlines() == labels
+    run(line + " --out p.csv")
+    written = pd.read_csv("p.csv")
+    assert written["prediction"].fillna("").tolist() == labels
+    assert written[dropped].isna().all(axis=None) and written[~dropped].notna().all(axis=None)
+    printed = document(line)
+    for name in "predictions", "decision_values", "probabilities":
+        assert [entry is None for entry in printed[name]] == dropped.tolist()
 
 
 def test_probabilities_are_written_for_each_class():
@@ -132,7 +164,9 @@ def test_cross_validation_scales_within_each_fold():
     folds = StratifiedKFold(4, shuffle=True, random_state=3)
     peer = make_pipeline(StandardScaler(), svm.SVC(tol=1e-9))
     solved = document("solve colours.csv --kernel rbf --scale standard --cv 4 --seed 3")
-    assert solved["cv_accuracy"] == pytest.approx(cross_val_score(peer, X, COLOURS, cv=folds).mean())
+    assert solved["cv_accuracy"] == pytest.approx(
+        cross_val_score(peer, X, COLOURS, cv=folds).mean()
+    )
 
 
 LIBSVM_TYPES = {
@@ -152,7 +186,7 @@ def test_a_libsvm_model_predicts_as_in_libsvm_and_verifies(name, kernel):
     train_libsvm(f"{flags} {kernel} -e 1e-8", y=y)
     dump_svmlight_file(X[::-1], y[::-1], "train", zero_based=False)
     dump_svmlight_file(X + 0.1, y, "test", zero_based=False)
-    # svmutil.svm_predict overruns a buffer on a nu-SVC of three classes, so LIBSVM is called itself.
+    # svmutil.svm_predict overruns a buffer on a nu-SVC of three classes, so LIBSVM itself is used.
     theirs = svmutil.svm_load_model("libsvm.model")
     expected = [libsvm.svm_predict(theirs, gen_svm_nodearray(row)[0]) for row in X + 0.1]
     assert document("predict libsvm.model test")["predictions"] == pytest.approx(expected)
@@ -224,7 +258,17 @@ def test_a_qp_is_solved_saved_and_verified():
     assert "Leave out --C" in run("solve small.qps --C 2", status=2).stderr
 
 
+def test_a_stored_solution_of_format_1_opens():
+    Path("small.qps").write_text(QPS)
+    shutil.copy(Path(__file__).parents[1] / "models/fixtures/qp-solution-format-1.npz", "old.npz")
+    point, _ = read_qp_point("old.npz", 2)
+    assert [*point["x"], *point["y"], *point["z"]] == pytest.approx([1, 1, 2])
+    assert document("verify small.qps --solution old.npz")["ok"]
+
+
 def test_an_infeasible_qp_saves_nothing():
-    Path("small.qps").write_text(QPS.replace("QUADOBJ", "BOUNDS\n UP b x 0.5\n UP b y 0.5\nQUADOBJ"))
+    Path("small.qps").write_text(
+        QPS.replace("QUADOBJ", "BOUNDS\n UP b x 0.5\n UP b y 0.5\nQUADOBJ")
+    )
     assert document("solve small.qps", status=1)["status"] == "infeasible"
     assert not Path("qpsvm-out").exists()

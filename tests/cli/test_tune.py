@@ -47,3 +47,10 @@ def test_the_best_setting_is_printed_as_options_of_solve(options):
     (best,) = (line.partition(": ")[2] for line in output.splitlines() if line.startswith("Best"))
     run(f"solve mail.csv {best} --out solved")
     assert qpsvm.load_model("solved").b == qpsvm.load_model("tuned").b
+
+
+def test_the_best_model_can_give_probabilities():
+    run("tune mail.csv --C 1,10 --gamma 0.5 --cv 3 --probability --out m.qpsvm")
+    assert qpsvm.load_model("m.qpsvm").predict_proba(X).sum(axis=1) == pytest.approx(1)
+    refused = run("tune prices.csv --type nu-svr --probability", status=2)
+    assert "Leave --probability out" in refused.stderr and not refused.stdout

@@ -126,3 +126,27 @@ def test_a_test_file_of_kernel_values(read, write):
     # Its columns go by serial number, and the training rows were stored in another order.
     new = read_for_model(write("1 0:? 1:7 2:8\n1 0:? 1:9\n"), stored(trained.schema))
     assert new.X.tolist() == [[8, 7], [0, 9]]
+
+
+REGIONS = "region,size,kind\nNA,1,a\nEU,2,b\nNA,3,b\n,4,a\nEU,NA,a\nAS,6,b\n"
+
+
+def test_the_account_names_the_columns_of_missing_cells(read):
+    dropped = read(REGIONS + "AS,7,\nEU,8,a\n", missing="drop").describe()
+    assert "Missing: 3 cells in column 1 (region), 1 cell in column 2 (size), 1 label." in dropped
+    filled = read(REGIONS, missing="mean").describe()
+    assert "Filled with the training mean: 1 cell in column 2 (size).\n" in filled
+    assert "the category '?': 3 cells in column 1 (region)." in filled
+    assert "`categorical`" in dropped and "`categorical`" in filled
+
+
+def test_only_an_empty_cell_is_missing_in_a_column_named_categorical(read, write):
+    dataset = read(REGIONS, categorical="region", missing="drop")
+    assert dataset.kept.tolist() == [True, True, True, False, False, True]
+    schema = stored(dataset.schema)
+    assert schema.categories == (("AS", "EU", "NA"), None)
+    new = read_for_model(write("size,region\n1,NA\n2,\n3,null\n"), schema, missing="drop")
+    assert new.X.tolist() == [[0, 0, 1, 1], [0, 0, 0, 3]]
+    schema = read(REGIONS, categorical="region", missing="mean").schema
+    frame = pd.DataFrame({"region": pd.array(["NA", None], dtype="string"), "size": [1, 2]})
+    assert features_for_model(frame, schema).tolist() == [[0, 0, 0, 1, 1], [1, 0, 0, 0, 2]]

@@ -3,11 +3,11 @@ import math
 import pickle
 
 import pytest
-from qpsvm.svm.catalogue import PROBLEM_TYPES
 
 from qpsvm import InputError
 from qpsvm.data import SCALINGS, load_dataset, prepare
 from qpsvm.data.settings import SETTINGS, TARGETS, Settings, Stage, names_in
+from qpsvm.svm.catalogue import PROBLEM_TYPES
 
 
 def test_the_list_agrees_with_what_it_is_passed_to():

@@ -39,13 +39,20 @@ def read(text: str, options: FileOptions) -> Table:
         expect_comma=grid.separator == ";",
     )
     format = f"text separated by {SEPARATORS.get(grid.separator, repr(grid.separator))}"
-    table = read_body(format, grid.from_line(layout.first_line), layout.width, decimal)
+    data = grid.from_line(layout.first_line)
+
+    def parsed(missing: Sequence[str]) -> Table:
+        table = read_body(format, data, layout.width, decimal, missing)
+        if grid.quote is None:
+            table.notes.append("A quote is never closed, so each line was read as one row.")
+            for j, column in table.text.items():
+                table.text[j] = np.array([_plain(cell_text(cell)) for cell in column], dtype=object)
+        return layout.apply(table)
+
+    table = parsed(MISSING_SPELLINGS)
     table.decimal_is_given = options.decimal is not None
-    if grid.quote is None:
-        table.notes.append("A quote is never closed, so each line was read as one row.")
-        for j, column in table.text.items():
-            table.text[j] = np.array([_plain(cell_text(cell)) for cell in column], dtype=object)
-    return layout.apply(table)
+    table.text_as_written = lambda: parsed([""]).text
+    return table
 
 
 def _plain(cell: str) -> str:
@@ -60,7 +67,7 @@ def read_body(
     grid: Grid,
     width: int,
     decimal: str | None,
-    missing: Sequence[str] = MISSING_SPELLINGS,
+    missing: Sequence[str],
 ) -> Table:
     """Parse a grid that holds nothing but rows of `width` cells."""
     import pandas as pd
