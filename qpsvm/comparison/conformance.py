@@ -15,6 +15,7 @@ from qpsvm.backends.admission import missing_package
 from qpsvm.backends.protocol import ALL_KINDS, QP_KIND
 from qpsvm.base.errors import InputError
 from qpsvm.certificate.status import Status
+from qpsvm.comparison.entry import LIMITS
 from qpsvm.kernels import RBF, Kernel, Linear, Polynomial, Precomputed
 from qpsvm.qp.problem import QP
 from qpsvm.solving.pipeline import attempt
@@ -77,7 +78,13 @@ def _require_right(solution: Solution) -> None:
     _require(solution.has_answer, solution.message)
     own = solution.unpolished.certificate
     is_near = all(condition.residual <= _ACCURACY for condition in own.conditions.values())
-    _require(is_near, f"Its own answer is too far from the optimum.\n{own}")
+    complaint = (
+        "Its own answer is too far from the optimum. To pass, the gap and each residual must be "
+        f"at most {_ACCURACY:g}, whatever limit the certificate shows."
+    )
+    if limit := LIMITS.get(solution.unpolished.status):
+        complaint = f"The solver reported that it stopped at its {limit}. {complaint}"
+    _require(is_near, f"{complaint}\n{own}")
     _require(solution.status is Status.OPTIMAL, solution.message)
 
 

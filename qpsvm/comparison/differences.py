@@ -47,12 +47,15 @@ class Difference:
     verdict: Verdict
     reason: str = ""
     at_fault: str = ""
+    limit: str = ""  # such as "iteration limit", if that cut short the answer at fault
 
     @property
     def note(self) -> str:
         """Explains the mark, if there is one."""
         if self.verdict is Verdict.AGREE:
             return ""
+        if self.limit:
+            return f"{self.verdict.mark} {self.at_fault} stopped at its {self.limit}: {self.reason}"
         blame = f"{self.at_fault} is at fault" if self.at_fault else self.verdict
         return f"{self.verdict.mark} {blame}: {self.reason}"
 

@@ -15,6 +15,10 @@ from qpsvm.solving.solution import Solution
 SKIPPED, MEMORY_LIMIT = "skipped", "memory_limit"
 UNFINISHED = Status.FAILED, Status.TIME_LIMIT, MEMORY_LIMIT
 NO_OPTIMUM = Status.INFEASIBLE, Status.UNBOUNDED
+LIMITS: dict[str, str] = {
+    Status.ITERATION_LIMIT: "iteration limit",
+    Status.TIME_LIMIT: "time limit",
+}
 VECTORS = "alpha", "w", "x", "y", "z", "z_box"
 
 

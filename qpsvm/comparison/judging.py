@@ -20,7 +20,7 @@ from qpsvm.comparison.checking import (
     refutation,
 )
 from qpsvm.comparison.differences import Difference, Verdict
-from qpsvm.comparison.entry import NO_OPTIMUM, Entry
+from qpsvm.comparison.entry import LIMITS, NO_OPTIMUM, Entry
 from qpsvm.comparison.qp_pairs import QPPair
 from qpsvm.comparison.results import Agreement, no_optimum
 from qpsvm.comparison.svm_pairs import SVMPair
@@ -81,8 +81,16 @@ def judge(
     tol = agreement_tolerance(tol, gap_tol)
     with serial_blas():
         panel = _Judge(problem, entries, tol, as_tolerance(gap_tol), own_solves)
-        differences = panel.differences()
+        differences = [_with_limit(one, entries) for one in panel.differences()]
+        if not own_solves:
+            entries = {name: replace(e, status=panel.status(name)) for name, e in entries.items()}
         return Agreement(problem, tol, entries, panel.certificates, differences, panel.proof())
+
+
+def _with_limit(difference: Difference, entries: Mapping[str, Entry]) -> Difference:
+    if not difference.at_fault:
+        return difference
+    return replace(difference, limit=LIMITS.get(entries[difference.at_fault].status, ""))
 
 
 class _Judge:
@@ -115,6 +123,15 @@ class _Judge:
             )
         elif not self.refuted:
             self.refuted = refutation(self.problem, entry.answer, entry.status)
+
+    def status(self, name: str) -> str:
+        """The verifier's status for an answer in hand, whatever status came with it."""
+        entry, certificate = self.entries[name], self.certificates.get(name)
+        if not entry.finished or entry.status == self.refuted:
+            return entry.status
+        if certificate is not None and certificate.ok:
+            return Status.OPTIMAL
+        return entry.status if entry.status in LIMITS else Status.INACCURATE
 
     def _best_first(self) -> list[str]:
         return sorted(self.certificates, key=lambda name: by_quality(self.certificates[name]))

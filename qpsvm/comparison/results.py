@@ -1,7 +1,7 @@
 """What `agreement` and `compare` return, and how it reads."""
 
 import textwrap
-from dataclasses import astuple, dataclass, fields
+from dataclasses import dataclass, fields
 from html import escape
 from typing import TYPE_CHECKING, Any
 
@@ -84,9 +84,12 @@ class Agreement:
         """Why `agree` is false."""
         objections = []
         if self.at_fault:
+            limits = {d.at_fault: d.limit for d in self.differences if d.limit}
+            causes = [f"{name} stopped at its {limit}" for name, limit in limits.items()]
+            if wrong := [name for name in self.at_fault if name not in limits]:
+                causes.insert(0, f"{listed(wrong)} at fault")
             objections.append(
-                f"the answers differ in {self._quantities(Verdict.DISAGREE)}, with "
-                f"{listed(self.at_fault)} at fault"
+                f"the answers differ in {self._quantities(Verdict.DISAGREE)}, with {listed(causes)}"
             )
         objections += [f"{name} ended with {self.entries[name].status}" for name in self.unfinished]
         if self._n_answers < 2:
@@ -124,8 +127,8 @@ class Agreement:
         """Return one row for each pair and quantity."""
         import pandas as pd
 
-        columns = [field.name for field in fields(Difference)]
-        frame = pd.DataFrame(map(astuple, self.differences), columns=columns)
+        columns = [field.name for field in fields(Difference) if field.name != "limit"]
+        frame = pd.DataFrame(map(vars, self.differences), columns=columns)
         return frame.astype({"verdict": str})
 
     def _answer_cells(self, name: str) -> dict[str, str]:

@@ -48,7 +48,7 @@ _SETTINGS = {
 class Panel:
     title: str
     draw: Callable[[Axes], Legend]
-    height: float = 2.7  # inches, without the legend
+    height: float = 2.7  # inches, without the title and the legend
 
 
 def picture(name: str, panel: Panel) -> Picture:
@@ -56,7 +56,9 @@ def picture(name: str, panel: Panel) -> Picture:
         warnings.simplefilter("ignore")  # A glyph that Matplotlib lacks is drawn by the browser.
         figure = matplotlib.figure.Figure((_WIDTH, panel.height), layout="constrained")
         axes = figure.subplots()
-        axes.set_title(label(panel.title, _CHARACTERS - _LEGEND_HANDLE))
+        title = label(panel.title, _CHARACTERS - _LEGEND_HANDLE)
+        axes.set_title(title)
+        figure.set_figheight(panel.height + _LINE_HEIGHT * len(title.splitlines()))
         _add_legend(figure, panel.draw(axes))
         figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
         figure.set_layout_engine(None)  # or each format would lay it out again

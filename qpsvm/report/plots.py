@@ -8,7 +8,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
+from qpsvm.base.text import listed
 from qpsvm.certificate import Category
+from qpsvm.comparison.entry import SKIPPED
 from qpsvm.report import naming, tables
 from qpsvm.report.blocks import tolerance
 from qpsvm.report.drawing import RULE, Panel, label, logarithmic
@@ -108,27 +110,50 @@ def against_rows(results: DetailedResults, column: str, unit: str) -> list[Panel
         logarithmic(axes, x="rows", y=unit)
         return legend
 
-    runs = results.tightest[results.tightest["solved"] & _comes_in_sizes(results)]
+    runs = results.tightest[_comes_in_sizes(results)]
     return [
-        Panel(f"{data}, {kind}, {kernel} kernel", partial(draw, group))
+        Panel(
+            f"{data}, {kind}, {kernel} kernel, {_accuracy_and_absent(group)}",
+            partial(draw, group[group["solved"]]),
+        )
         for (data, kind, kernel), group in runs.groupby(["data", "type", "kernel"], sort=False)
+        if group["solved"].any()
     ][:_MOST_PANELS]
+
+
+def _accuracy(runs: pd.DataFrame) -> str:
+    return f"accuracy {listed(tolerance(tol) for tol in sorted(set(runs['tol'])))}"
+
+
+def _accuracy_and_absent(runs: pd.DataFrame) -> str:
+    """A figure of the solved runs must say what they reached, and whose runs it leaves out."""
+    skipped = runs["status"] == SKIPPED
+    solved = runs[~skipped].groupby("backend", sort=False)["solved"]
+    absent = {
+        "never reached by": solved.sum() == 0,
+        "not always reached by": solved.any() & ~solved.all(),
+        "skipped:": skipped.groupby(runs["backend"], sort=False).all(),
+    }
+    notes = [f"{words} {listed(who.index[who])}" for words, who in absent.items() if who.any()]
+    return "; ".join([_accuracy(runs), *notes])
 
 
 def times(results: DetailedResults) -> list[Panel]:
     """Against the rows for a problem that comes in several sizes, and otherwise by setting."""
-    single = results.tightest[results.tightest["solved"] & ~_comes_in_sizes(results)]
-    by_setting = _by_setting(results, single, single["seconds"], "seconds")
+    single = results.tightest[~_comes_in_sizes(results)]
+    solved, title = single[single["solved"]], _accuracy_and_absent(single)
+    by_setting = _by_setting(results, solved, solved["seconds"], "seconds", title)
     return against_rows(results, "seconds", "seconds") + by_setting
 
 
 def own_gaps(results: DetailedResults) -> list[Panel]:
     runs = results.tightest.dropna(subset="unpolished_gap")
-    return _by_setting(results, runs, runs["unpolished_gap"].clip(FLOOR, CEILING), "gap")
+    gaps = runs["unpolished_gap"].clip(FLOOR, CEILING)
+    return _by_setting(results, runs, gaps, "gap", f"asked for {_accuracy(runs)}")
 
 
 def _by_setting(
-    results: DetailedResults, runs: pd.DataFrame, values: pd.Series, unit: str
+    results: DetailedResults, runs: pd.DataFrame, values: pd.Series, unit: str, title: str
 ) -> list[Panel]:
     """One band for each setting, and in it one row for each backend's median and range."""
     if runs.empty:
@@ -158,7 +183,7 @@ def _by_setting(
         axes.set(ylim=(len(names) * rows_per_band, 0), yticks=[])
         return legend
 
-    return [Panel("", draw, 0.6 + _MARKER_ROW * rows_per_band * len(names))]
+    return [Panel(title, draw, 0.6 + _MARKER_ROW * rows_per_band * len(names))]
 
 
 def margins(results: DetailedResults) -> list[Panel]:

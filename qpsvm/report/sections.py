@@ -158,7 +158,8 @@ def _agreement(results: DetailedResults) -> list[Block]:
             f"relative. A pair agrees up to {limit}. Beyond "
             "that, ~3 means that on 3 problems it differs only along the set of optima, so the "
             "quantity is not unique. ?3 means that both answers verify, so they are imprecise and "
-            "nobody is at fault. !3 means that the worse answer does not verify, and is at fault."
+            "nobody is at fault. !3 means that the worse answer does not verify: it is "
+            "at fault, or its solver stopped at a limit."
         ),
         *tables.agreement_matrices(results),
         tables.objections(results),

@@ -10,7 +10,7 @@ from qpsvm.base.tables import Text, Tone
 from qpsvm.base.text import listed
 from qpsvm.certificate.status import Status
 from qpsvm.comparison import Verdict
-from qpsvm.comparison.entry import NO_OPTIMUM, SKIPPED, UNFINISHED
+from qpsvm.comparison.entry import LIMITS, NO_OPTIMUM, SKIPPED, UNFINISHED
 from qpsvm.data.wording import count
 from qpsvm.report.blocks import factor, tolerance
 from qpsvm.report.results import DetailedResults
@@ -129,7 +129,11 @@ def verdict(results: DetailedResults) -> Text:
     """Whether the backends agree, and if not who is at fault."""
     runs, pairs = results.runs, results.agreement
     sentences = [*_agreement(results), *_without_optimum(results)]
-    tallies = {"At fault": _tally(results, runs[runs["at_fault"]])}
+    at_limit = runs["status"] == Status.ITERATION_LIMIT
+    tallies = {
+        "At fault": _tally(results, runs[runs["at_fault"] & ~runs["status"].isin(list(LIMITS))]),
+        "Stopped at the iteration limit": _tally(results, runs[at_limit]),
+    }
     for status, title in zip(UNFINISHED, ["Failed", "Out of time", "Out of memory"], strict=True):
         tallies[title] = _tally(results, runs[runs["status"] == status])
     for kind in Verdict.IMPRECISE, Verdict.NOT_UNIQUE:

@@ -9,7 +9,7 @@ Style: TypeAlias = dict[str, Any]  # keywords of a Matplotlib line
 Legend: TypeAlias = dict[str, Style]
 
 # The first seven colours are Okabe and Ito's, which colour-blind readers can tell apart.
-_LIBRARIES = {
+_LIBRARIES: dict[str, tuple[str, Any]] = {
     "smo": ("#0072b2", "o"),
     "cvxpy": ("#d55e00", "s"),
     "cvxopt": ("#009e73", "^"),
@@ -25,7 +25,10 @@ _LIBRARIES = {
     "libsvm": ("#777777", "h"),
     "onedal": ("#17becf", "H"),
 }
-_SPARE = [*itertools.product(["#e7298a", "#332288", "#44aa99", "#a6761d", "#882255"], "os^D")]
+# No library has these markers. Each is a star, in Matplotlib's form (points, 1, angle).
+_STARS = [(4, 1, 0), (3, 1, 0), (6, 1, 0), (4, 1, 45), (3, 1, 180)]
+_STAR_SIZE = 7  # points; at the usual size, a star looks like a dot
+_SPARE = [*itertools.product(["#e7298a", "#332288", "#44aa99", "#a6761d", "#882255"], _STARS)]
 _VARIANTS = [("-", "full"), ("--", "none"), (":", "left"), ("-.", "bottom")]  # line and filling
 _VARIANT_OF_FORM = {"": 0, "dual": 0, "primal": 1}  # Any other form has the third.
 
@@ -36,12 +39,16 @@ def backend_styles(backends: Iterable[Mapping[str, Any]]) -> Legend:
     A backend whose look is taken, because it stands twice, gets the next free one.
     """
     styles, taken = {}, set()
+    library_of: dict[Any, str] = {}  # by marker
     for backend in backends:
         library, _, form = backend["name"].partition("-")
         own = _LIBRARIES.get(library, _SPARE[zlib.crc32(library.encode()) % len(_SPARE)])
         first = _VARIANT_OF_FORM.get(form, 2)
         looks = [*itertools.product([own, *_SPARE], _VARIANTS[first:] + _VARIANTS[:first])]
+        # A marker that another library already has in this report is the last choice.
+        looks.sort(key=lambda look: library_of.get(look[0][1], library) != library)
         look = next((look for look in looks if look not in taken), looks[0])
+        library_of.setdefault(look[0][1], library)
         taken.add(look)
         styles[backend["label"]] = _style(*look)
     return styles
@@ -53,6 +60,9 @@ def series_styles(names: Iterable[str]) -> Legend:
     return dict(zip(names, looks, strict=False))
 
 
-def _style(colour_and_marker: tuple[str, str], variant: tuple[str, str]) -> Style:
+def _style(colour_and_marker: tuple[str, Any], variant: tuple[str, str]) -> Style:
     keys = "color", "marker", "linestyle", "fillstyle"
-    return dict(zip(keys, colour_and_marker + variant, strict=True))
+    style = dict(zip(keys, colour_and_marker + variant, strict=True))
+    if style["marker"] in _STARS:
+        style["markersize"] = _STAR_SIZE
+    return style

@@ -11,7 +11,7 @@ from functools import cache
 from threadpoolctl import threadpool_limits
 
 from qpsvm.backends.admission import load_solver, refusal
-from qpsvm.backends.protocol import Backend
+from qpsvm.backends.protocol import Answer, Backend, Request
 from qpsvm.backends.registry import get_backend
 from qpsvm.base.errors import InputError
 from qpsvm.certificate.status import Status
@@ -30,6 +30,23 @@ _TRACE_SPACING = 1.15  # Each point of a trace costs a pass of the verifier.
 _GRACE_SECONDS = 10  # for the supervisor to kill this process, before it ends by itself
 _LONGEST_TIMER = 1e6  # seconds; faulthandler refuses an infinite wait
 _staged: list[tuple[Task, AnyProblem, int]] = []
+
+
+class _Watched:
+    """The backend, noting whether it stops at its iteration limit.
+
+    A solution that verifies does not tell, but its answer may fail at a tighter tolerance.
+    """
+
+    def __init__(self, backend: Backend) -> None:
+        self.backend, self.name, self.capabilities = backend, backend.name, backend.capabilities
+        self.at_iteration_limit = False
+
+    def solve(self, problem: AnyProblem, request: Request) -> Answer:
+        answer = self.backend.solve(problem, request)
+        if isinstance(answer, Answer) and not answer.retry:  # A retry may replace this answer.
+            self.at_iteration_limit = str(answer.stopped) == Status.ITERATION_LIMIT
+        return answer
 
 
 @cache
@@ -68,9 +85,10 @@ def solve(patience: float) -> Outcome:
         # If the supervisor is dead and a solver holds the GIL, only this can end the process.
         faulthandler.dump_traceback_later(patience + _GRACE_SECONDS, exit=True)
     try:
+        backend = _Watched(get_backend(task.backend, task.kind))
         solution = attempt(
             problem,
-            task.backend,
+            backend,
             tol=task.tol,
             aim=task.aim,
             time_limit=None if math.isinf(task.time_limit) else task.time_limit,
@@ -86,7 +104,8 @@ def solve(patience: float) -> Outcome:
     peak_mb = (memory.peak() - resident) / MB
     if trace and solution.has_answer:
         trace.append((solution.timings.build + solution.timings.solve, solution.unpolished.gap))
-    return replace(_outcome(solution), trace=trace, peak_mb=peak_mb, imports=imported_files())
+    outcome = replace(_outcome(solution), at_iteration_limit=backend.at_iteration_limit)
+    return replace(outcome, trace=trace, peak_mb=peak_mb, imports=imported_files())
 
 
 def _outcome(solution: Solution) -> Outcome:

@@ -127,6 +127,7 @@ class Plan:
         experiment, variants, labels = self.experiment, {}, set[str]()
         names = dict.fromkeys(name for data in self.members for name in _default_backends(data))
         entries = experiment.backends or [Contestant(name=name) for name in names]
+        taken = {entry.shown for entry in entries}
         for number, entry in enumerate(entries, 1):
             inherited = {
                 switch: getattr(experiment, switch)
@@ -134,8 +135,14 @@ class Plan:
                 if getattr(entry, switch) is None
             }
             try:
-                get_backend(self.backend(entry))
-                variants[entry.shown] = _variants_of(entry.model_copy(update=inherited), labels)
+                own_name = get_backend(self.backend(entry)).name
+                contestant = entry.model_copy(update=inherited)
+                if _is_unlabelled_file(entry) and own_name not in taken:
+                    contestant = contestant.model_copy(update={"label": own_name})
+                    taken.add(own_name)
+                if entry.shown in variants:
+                    raise _stands_twice(entry.shown)
+                variants[entry.shown] = _variants_of(contestant, labels)
             except InputError as error:
                 raise InputError(f"backends (item {number}): {error}") from None
         return variants
@@ -235,6 +242,17 @@ def _default_backends(data: DataSet | QPFile) -> tuple[str, ...]:
     return STANDARD_QP_BACKENDS if isinstance(data, QPFile) else STANDARD_BACKENDS
 
 
+def _is_unlabelled_file(entry: Contestant) -> bool:
+    return not entry.label and entry.name.rpartition(":")[0].endswith(".py")
+
+
+def _stands_twice(label: str) -> InputError:
+    return InputError(
+        f"{label!r} stands twice. Name it once, or give each a label of its own in an "
+        "experiment file."
+    )
+
+
 def _variants_of(entry: Contestant, labels: set[str]) -> list[Contestant]:
     """Expand the entry's grid of options, and add the new labels to `labels`."""
     sizes = [len(values) for values in entry.options.values() if isinstance(values, list)]
@@ -245,10 +263,7 @@ def _variants_of(entry: Contestant, labels: set[str]) -> list[Contestant]:
     variants = list(entry.variants())
     for label in [*{entry.shown} - {one.shown for one in variants}, *(v.shown for v in variants)]:
         if label in labels:
-            raise InputError(
-                f"{label!r} stands twice. Name it once, or give each a label of its own in an "
-                "experiment file."
-            )
+            raise _stands_twice(label)
         labels.add(label)
     return variants
 

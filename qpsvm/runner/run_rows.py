@@ -28,7 +28,8 @@ def status_at(solve: Solve, tol: float, grade: Grade) -> str:
         return status
     if grade.accuracy <= tol:
         return str(Status.OPTIMAL)
-    return status if status == Status.ITERATION_LIMIT else str(Status.INACCURATE)
+    at_limit = solve.outcome.at_iteration_limit or status == Status.ITERATION_LIMIT
+    return str(Status.ITERATION_LIMIT if at_limit else Status.INACCURATE)
 
 
 def scored(run: BackendRun, step: Step, tol: float, has_optimum: bool) -> dict[str, Any]:

@@ -65,6 +65,7 @@ class Outcome:
     ran: bool = True  # not if it was skipped, or would never have returned
     solver_status: str = ""
     claim: str = ""  # the status that the solver itself asserted, if any
+    at_iteration_limit: bool = False  # the solver said so, even if its answer verifies
     method: str = ""
     iterations: int | None = None
     options: dict[str, Any] = field(default_factory=dict)  # those in effect

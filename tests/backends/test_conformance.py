@@ -124,3 +124,9 @@ def test_a_crash_is_explained_once_with_its_place(spoil, complaint):
     with pytest.raises(AssertionError, match=r"\[linear kernel\] \[polynomial kernel\]") as caught:
         qpsvm.check_backend(Spoilt(spoil))
     assert complaint in str(caught.value)
+
+
+def test_a_failure_names_the_solvers_limit_and_the_threshold():
+    short = Spoilt(lambda a: replace(a, alpha=a.alpha / 2, stopped=qpsvm.Status.ITERATION_LIMIT))
+    with pytest.raises(AssertionError, match=r"stopped at its iteration limit.* at most 0\.001"):
+        qpsvm.check_backend(short)

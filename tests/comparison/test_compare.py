@@ -112,3 +112,15 @@ def test_options_reach_their_backend():
 def test_bad_arguments_are_refused(arguments, message):
     with pytest.raises(qpsvm.InputError, match=message):
         qpsvm.compare(build(CASES["xor_quadratic"]), **arguments)
+
+
+def test_a_solver_at_its_limit_is_told_from_a_wrong_answer():
+    problem = qpsvm.Problem(*qpsvm.load_spambase(n=40, seed=0, scale="standard"))
+    right = qpsvm.solve(problem, "cvxopt-dual")
+    with pytest.warns(qpsvm.NotOptimalWarning):
+        short = qpsvm.solve(problem, "slsqp-dual", options={"maxiter": 3}, polish=False)
+    answers = {"right": right, "short": short, "half": {"alpha": right.alpha / 2}}
+    result = qpsvm.agreement(problem, answers)
+    assert "half at fault and short stopped at its iteration limit" in result.verdict
+    assert "short is at fault" not in str(result)
+    assert result.entries["half"].status == "inaccurate"

@@ -64,3 +64,10 @@ def test_solvers_agree_on_degenerate_problems(seed, rank):
     qp = qpsvm.QP(root.T @ root, rng.integers(-1, 2, 4), G, G.sum(axis=1), lb=-2, ub=2)
     comparison = qpsvm.compare(qp, ["auto", "clarabel", "piqp"])
     assert comparison.agree, str(comparison)
+
+
+@pytest.mark.parametrize("claim", [{}, {"status": "optimal"}, {"status": "infeasible"}])
+def test_an_answer_in_hand_gets_its_status_from_the_verifier(claim):
+    answers = {"a": {"x": [3, 0], "status": "inaccurate"}, "b": {"x": [3, 1e-2]} | claim}
+    result = qpsvm.agreement(qpsvm.QP(np.eye(2), [-3, 1], lb=0), answers)
+    assert [entry.status for entry in result.entries.values()] == ["optimal", "inaccurate"]

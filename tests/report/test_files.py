@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 
 from qpsvm.report.drawing import Panel, picture
 from qpsvm.report.styles import backend_styles
-from tests.runner.support import run_file, runs_in, solved_here
+from tests.runner.support import run_file, runs_in, solved_here, without_figures
 
 NAMES = ["<script>", "=1+1", "_[red]$a|b$*x*"]
 EXPERIMENT = f"""
@@ -152,3 +152,44 @@ def test_a_run_without_any_answer_still_has_a_report(tmp_path):
         result = run_file(tmp_path, "backends = 'throw'\n[grid]\nn = 30")
     assert result.exit_code == 1
     assert "Failed: throw" in (tmp_path / "qpsvm-out/report.html").read_text("utf-8")
+
+
+def test_different_solvers_have_different_markers():
+    names = ["smo", "cvxpy", "cvxopt", "piqp", "pg.py:PG", "a", "b", "c", "d"]
+    styles = backend_styles({"name": name, "label": name} for name in names)
+    assert len({style["marker"] for style in styles.values()}) == len(names)
+
+
+@pytest.mark.parametrize("sizes", ["30", "[30, 40]"])
+def test_a_solver_from_a_file_that_stops_at_its_limit_is_named_as_such(tmp_path, sizes):
+    (tmp_path / "mine.py").write_text(
+        "import qpsvm\n"
+        "class Mine:\n"
+        "    name, capabilities = 'short', qpsvm.Capabilities('It gives up.')\n"
+        "    def solve(self, problem, request):\n"
+        "        return qpsvm.Answer(0 * problem.bounds, stopped='iteration_limit')\n"
+    )
+    backends = "backends = ['smo', 'mine.py:Mine']"
+    grid = f"[grid]\n{backends}\nn = {sizes}\nscale = 'standard'\ntol = 1e-6"
+    with solved_here():
+        run_file(tmp_path, f"{backends}\nladder = false\ntraces = 0\n{grid}")
+    figure = ElementTree.parse(tmp_path / "qpsvm-out/report-figures/time-1.svg")
+    assert "accuracy 1e-6; never reached by short" in " ".join(figure.getroot().itertext())
+    report = (tmp_path / "qpsvm-out/report.md").read_text("utf-8")
+    assert "Stopped at the iteration limit: short" in report
+    assert "At fault" not in report
+
+
+def test_a_limit_is_remembered_where_the_answer_verifies_only_loosely(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "import qpsvm\n"
+        "class Mine:\n"
+        "    name, capabilities = 'near', qpsvm.Capabilities('It almost arrives.')\n"
+        "    def solve(self, problem, request):\n"
+        "        alpha = qpsvm.solve(problem).alpha * (1 - 1e-7)\n"
+        "        return qpsvm.Answer(alpha, stopped='iteration_limit')\n"
+    )
+    grid = "[grid]\nn = 30\nscale = 'standard'\ntol = [1e-3, 1e-10]"
+    with solved_here(), without_figures():
+        run_file(tmp_path, f"backends = 'mine.py:Mine'\ntraces = 0\n{grid}")
+    assert list(runs_in(tmp_path / "qpsvm-out")["status"]) == ["optimal", "iteration_limit"]
