@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from qpsvm.backends.admission import load_solver, refusal
 from qpsvm.backends.protocol import Answer, Backend, Request
-from qpsvm.backends.registry import get_backend
+from qpsvm.backends.registry import AutoForQP, get_backend
 from qpsvm.base.errors import InputError
 from qpsvm.certificate.status import Status
 from qpsvm.comparison import Entry, skip_reason
@@ -85,10 +85,11 @@ def solve(patience: float) -> Outcome:
         # If the supervisor is dead and a solver holds the GIL, only this can end the process.
         faulthandler.dump_traceback_later(patience + _GRACE_SECONDS, exit=True)
     try:
-        backend = _Watched(get_backend(task.backend, task.kind))
+        watched = _Watched(backend := get_backend(task.backend, task.kind))
         solution = attempt(
             problem,
-            backend,
+            # The pipeline knows this one by its type, so it cannot be wrapped.
+            backend if isinstance(backend, AutoForQP) else watched,
             tol=task.tol,
             aim=task.aim,
             time_limit=None if math.isinf(task.time_limit) else task.time_limit,
@@ -104,7 +105,7 @@ def solve(patience: float) -> Outcome:
     peak_mb = (memory.peak() - resident) / MB
     if trace and solution.has_answer:
         trace.append((solution.timings.build + solution.timings.solve, solution.unpolished.gap))
-    outcome = replace(_outcome(solution), at_iteration_limit=backend.at_iteration_limit)
+    outcome = replace(_outcome(solution), at_iteration_limit=watched.at_iteration_limit)
     return replace(outcome, trace=trace, peak_mb=peak_mb, imports=imported_files())
 
 
