@@ -24,7 +24,7 @@ def overlap_weights(
     problem: SVMProblem, most_rank: int | None, stop: Callable[[], bool]
 ) -> Floats | None:
     """Return a candidate for `verify_witness`, if one is found. Every row must have weight."""
-    first = problem.gram.first_copy
+    first = problem.gram.points.first_copy
     if len(contradicting := np.flatnonzero(problem.y != problem.y[first])):
         weights = np.zeros(problem.n_rows)
         weights[[contradicting[0], first[contradicting[0]]]] = 1
