@@ -79,8 +79,10 @@ def _race(runs: pd.DataFrame, tol: float) -> str:
             what = f"every problem that {pronoun} ran on"
         sentences = [f"{at} {who} {verb} {what}."]
     else:
-        most = solved.idxmax()
-        sentences = [f"{at} {most} solves the most problems, {solved[most]} of {entered[most]}."]
+        leaders = list(solved.index[solved == solved.max()])
+        verb = "solve" if leaders[1:] else "solves"
+        count = f"{solved.max()} of {entered[leaders].max()}"
+        sentences = [f"{at} {listed(leaders)} {verb} the most problems, {count}."]
     sentences.append(_quickest(times))
     return " ".join(filter(None, sentences))
 
