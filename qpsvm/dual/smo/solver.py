@@ -124,18 +124,15 @@ class Smo:
             dual.homogeneous,
         )
         goal = Goal(
-            tol,
-            np.inf,
-            int(min(most_steps, NO_STEP_LIMIT)),
-            most_work(self.gram, size),
-            np.inf,
-            False,
+            tol=tol,
+            most_violation=np.inf,
+            most_steps=int(min(most_steps, NO_STEP_LIMIT)),
+            most_work=most_work(self.gram, size),
+            most_block_work=np.inf,
+            keep_gradient=False,
         )
-        beta, counts, start = (
-            np.empty(size),
-            np.empty((1, N_COUNTS)),
-            NO_DOUBLES if start is None else start,
-        )
+        beta, counts = np.empty(size), np.empty((1, N_COUNTS))
+        start = NO_DOUBLES if start is None else start
         with new_team(watch, interval) as team:
             solve_duals(
                 team, self.gram.operator, self.room, batch, _FIRST, goal, start, beta, counts
