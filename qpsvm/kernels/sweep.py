@@ -33,9 +33,7 @@ from qpsvm.machine.signatures import (
 )
 from qpsvm.machine.simd import (
     aligned_start,
-    element,
     lanes,
-    muladd,
     store,
     total,
     wide_lanes,
@@ -90,12 +88,13 @@ def _sweep_panels(
     targets, width = job.targets, wide_lanes(job.block)
     n_symmetric, n_pieces = job.n_symmetric - job.n_symmetric % width, len(mirror_sums)
     panel_lines = min(formula.n_features, width * targets.longest) + 1
-    room = np.empty(width * (3 + _TILE_SOURCES + panel_lines), targets.values.dtype)
+    room = np.empty(width * (4 + _TILE_SOURCES + panel_lines), targets.values.dtype)
     slots = np.empty(formula.n_features if formula.sparse else 0, np.int32)
     for k in range(len(slots)):
         slots[k] = 0
     lane_offsets = room[aligned_start(room) :]
-    lane_values, tile = lane_offsets[width:], lane_offsets[2 * width :]
+    lane_coefficients, lane_sums = lane_offsets[width:], lane_offsets[2 * width :]
+    tile = lane_offsets[3 * width :]
     panel = tile[_TILE_SOURCES * width :]
 
     while True:
@@ -111,38 +110,34 @@ def _sweep_panels(
             for lane in range(width):
                 lane_offsets[lane] = targets.offsets[held[lane]] if lane < len(held) else 0
                 if symmetric and not job.storing:
-                    lane_values[lane] = job.coefficients[top + lane]
+                    lane_coefficients[lane] = job.coefficients[top + lane]
 
-            sums, first = wide_splat(tile, 0), 0
+            store(lane_sums, 0, wide_splat(tile, 0))
+            first = 0
             while first < len(job.source_rows):
                 # A symmetric panel stops at the diagonal; later panels mirror the rest to it.
                 end = top + width if symmetric and first < n_symmetric else len(job.source_rows)
                 passing = job.source_rows[first : min(first + _TILE_SOURCES, end)]
                 n_mirrored = min(len(passing), top - first) if symmetric else 0
                 _fill_tile(tile, panel, slots, formula, job.sources, passing, len(held))
-                apply_kernel(tile, formula, lane_offsets, job.sources.offsets, passing)
+                offsets, coefficients = job.sources.offsets, job.coefficients[first:]
+                apply_kernel(tile, formula, lane_offsets, offsets, passing, coefficients, lane_sums)
                 if job.storing:
                     for j in range(len(passing)):
                         at = (first + j) * job.block.shape[1] + top
                         store(job.block, at, wide_load(tile, j * width))
                     store_transposed(job.block, top, first, tile, n_mirrored)
                 else:
-                    part = wide_splat(tile, 0)
-                    for j in range(len(passing)):
-                        coefficient = element(job.coefficients, first + j)
-                        part = muladd(wide_load(tile, j * width), coefficient, part)
-                    sums = sums + part
                     for j in range(n_mirrored):
-                        terms = wide_load(tile, j * width) * wide_load(lane_values, 0)
+                        terms = wide_load(tile, j * width) * wide_load(lane_coefficients, 0)
                         mirror_sums[piece, first + j] += total(terms)
                 first += len(passing)
                 if symmetric and first == top + width:
                     first = n_symmetric
 
             if not job.storing:
-                store(lane_values, 0, sums)
                 for lane in range(len(held)):
-                    job.sums[top + lane] += lane_values[lane]
+                    job.sums[top + lane] += lane_sums[lane]
             if formula.sparse:
                 release_slots(slots, targets.columns, targets.starts, held)
 

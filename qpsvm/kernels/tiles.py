@@ -14,7 +14,7 @@ import numpy as np
 
 from qpsvm.machine.exponential import exp2
 from qpsvm.machine.jit import compiled_with, subroutine
-from qpsvm.machine.signatures import Ints, Longs, RealMatrixOut, Reals, RealsOut, record
+from qpsvm.machine.signatures import Doubles, Ints, Longs, RealMatrixOut, Reals, RealsOut, record
 from qpsvm.machine.simd import (
     element,
     lanes,
@@ -182,27 +182,61 @@ def sparse_tile(
                 values, entry
             )
             product = muladd(step * -0.5, step, product)
-        for entry in range(first + n_leading, element(starts, source + 1)):
+        # Two sums take turns, since one alone would wait for its own last multiply-add.
+        other, end = wide_splat(panel, 0), element(starts, source + 1)
+        entry = first + n_leading
+        while entry + 1 < end:
             x = wide_load(panel, element(slots, element(columns, entry)))
             product = muladd(x, element(values, entry), product)
-        store(tile, j * wide_lanes(panel), product)
+            x = wide_load(panel, element(slots, element(columns, entry + 1)))
+            other = muladd(x, element(values, entry + 1), other)
+            entry += 2
+        if entry < end:
+            x = wide_load(panel, element(slots, element(columns, entry)))
+            product = muladd(x, element(values, entry), product)
+        store(tile, j * wide_lanes(panel), product + other)
 
 
 @compiled_with(internal=True)
 def apply_kernel(
-    tile: RealsOut, formula: Formula, lane_offsets: Reals, offsets: Reals, sources: Longs
+    tile: RealsOut,
+    formula: Formula,
+    lane_offsets: Reals,
+    offsets: Reals,
+    sources: Longs,
+    coefficients: Doubles,
+    lane_sums: RealsOut,
 ) -> None:
-    """Turn a tile of inner products or squared distances into K."""
-    width = wide_lanes(tile)
-    for j in range(len(sources)):
-        both = wide_load(lane_offsets, 0) + element(offsets, element(sources, j))
-        value = u = muladd(wide_load(tile, j * width), formula.scale, both)
-        if formula.function == EXPONENTIAL:
-            value = exp2(u)
-        elif formula.function == POWER:
-            for _ in range(formula.degree - 1):
-                value = value * u
-        else:  # tanh(u) = (e^2u - 1) / (e^2u + 1), which is 1 to the last digit beyond u = 20.
-            growth = exp2((0 - maximum(0 - u, -20)) * _TWO_OVER_LN2)
-            value = (growth - 1) / (growth + 1)
-        store(tile, j * width, value)
+    """Turn a tile of inner products or squared distances into K.
+
+    If there are coefficients, one for each source, K @ coefficients is added to `lane_sums`.
+    """
+    own, sums = wide_load(lane_offsets, 0), wide_splat(tile, 0)
+    # The exponential has a loop to itself, so that its constants stay in registers.
+    if formula.function == EXPONENTIAL:
+        for j in range(len(sources)):
+            u = _argument(tile, j, formula.scale, own + element(offsets, element(sources, j)))
+            sums = _store_and_add(tile, j, exp2(u), coefficients, sums)
+    else:
+        for j in range(len(sources)):
+            u = _argument(tile, j, formula.scale, own + element(offsets, element(sources, j)))
+            value = u
+            if formula.function == POWER:
+                for _ in range(formula.degree - 1):
+                    value = value * u
+            else:  # tanh(u) = (e^2u - 1) / (e^2u + 1), which is 1 to the last digit beyond u = 20.
+                growth = exp2((0 - maximum(0 - u, -20)) * _TWO_OVER_LN2)
+                value = (growth - 1) / (growth + 1)
+            sums = _store_and_add(tile, j, value, coefficients, sums)
+    store(lane_sums, 0, wide_load(lane_sums, 0) + sums)
+
+
+@subroutine
+def _argument(tile: Any, j: int, scale: float, offsets: Any) -> Any:
+    return muladd(wide_load(tile, j * wide_lanes(tile)), scale, offsets)
+
+
+@subroutine
+def _store_and_add(tile: Any, j: int, value: Any, coefficients: Any, sums: Any) -> Any:
+    store(tile, j * wide_lanes(tile), value)
+    return muladd(value, element(coefficients, j), sums) if len(coefficients) else sums
