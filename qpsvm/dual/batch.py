@@ -15,6 +15,7 @@ from qpsvm.dual.smo.solver import N_COUNTS, is_worth_caching, most_work, solve_d
 from qpsvm.dual.smo.start import measure_growths
 from qpsvm.dual.smo.state import Goal, new_room
 from qpsvm.kernels.gram import Gram
+from qpsvm.kernels.matrix_product import times_matrix
 from qpsvm.kernels.operator import product_room, store_lines
 from qpsvm.kernels.stored import READ_WORK
 from qpsvm.machine import workspace
@@ -135,13 +136,20 @@ class SolvedDuals:
         """Split the duals between runs of warm starts, which one thread must solve in turn."""
         if len(chosen) == 1 or len(self.duals.rows) < SETTINGS.least_shared_variables:
             return [chosen]
-        heads = np.flatnonzero(self.growths[chosen] == 0)
+        heads, threads = np.flatnonzero(self.growths[chosen] == 0), free_threads()
         per_thread = min(
             SETTINGS.pieces_per_thread,
-            1 + len(self.duals.rows) // SETTINGS.least_piece_variables // free_threads(),
+            1 + len(self.duals.rows) // SETTINGS.least_piece_variables // threads,
         )
-        stride = 1 + len(heads) // (per_thread * free_threads())
-        return [piece for piece in np.split(chosen, heads[::stride]) if len(piece)]
+        stride = 1 + (len(heads) - 1) // (per_thread * threads)
+        pieces = [piece for piece in np.split(chosen, heads[::stride]) if len(piece)]
+        n_last = len(pieces) % threads
+        is_large = self.sizes[pieces[-1]].sum() > SETTINGS.least_piece_variables
+        if stride > 1 or len(pieces) == 1 or not (n_last and is_large):
+            return pieces
+        # The last runs would leave threads idle, so they are cut, at the price of some cold starts.
+        parts = (np.array_split(piece, threads // n_last) for piece in pieces[-n_last:])
+        return pieces[:-n_last] + [part for many in parts for part in many if len(part)]
 
     def _may_share_products(self, chosen: Indices) -> bool:
         """Whether one product of matrices is quicker than a product with K for each dual."""
@@ -152,7 +160,9 @@ class SolvedDuals:
             len(self.gram.all_rows),
             np.minimum(self.sizes[chosen], len(self.gram.all_rows)),
         )
-        together = n_rows**2 * (2 * entry_work + SETTINGS.matrix_product_work * len(chosen))
+        together = n_rows * (
+            2 * n_rows * entry_work + SETTINGS.matrix_product_work * rows_each.sum()
+        )
         return bool(together + SETTINGS.matrix_start_work < entry_work * (rows_each**2).sum() / 2)
 
     def _compute_scores(self, team: Indices, chosen: Indices) -> None:
@@ -172,8 +182,7 @@ class SolvedDuals:
         """Return K[rows] @ beta of each chosen dual, one line for each."""
         coefficients = workspace.empty((len(chosen), len(self.gram.all_rows)))
         _scatter_beta(self.duals, chosen, beta, coefficients)
-        sources = np.flatnonzero(coefficients.any(axis=0))
-        return self.gram.times_matrix(rows, sources, coefficients.take(sources, axis=1))
+        return times_matrix(self.gram, rows, coefficients)
 
     def _examine(self, chosen: Indices) -> Floats:
         room = np.empty(ROOM_LINES * self.largest)

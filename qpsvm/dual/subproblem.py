@@ -68,6 +68,14 @@ def is_free(block: Any, i: int) -> bool:
     return (block.low[i] < block.step[i]) & (block.step[i] < block.high[i])
 
 
+@compiled_with(internal=True)
+def count_free(block: Subproblem) -> int:
+    count = 0
+    for i in range(len(block.step)):
+        count += is_free(block, i)
+    return count
+
+
 @subroutine
 def moved(beta: float, step: float, low: float, high: float) -> float:
     """Return beta + step, exactly on the bound if the step has reached it."""

@@ -37,7 +37,6 @@ from qpsvm.machine import workspace
 from qpsvm.machine.settings import settings
 from qpsvm.machine.signatures import NO_DOUBLES, NO_INTS, NO_LONGS, NO_MATRIX
 from qpsvm.machine.team import new_team
-from qpsvm.machine.threads import map_shared
 from qpsvm.machine.vector import padded
 
 _NO_SINGLES = np.zeros(0, np.float32)
@@ -48,7 +47,6 @@ _NOTHING_STORED = Stored(
 )
 
 _ENTRIES_PER_PART = 1 << 21  # of new rows that are copied at a time
-_STRIP_ROWS, _STRIP_SOURCES = 160, 1200  # a block that stays in cache until it is multiplied
 _LEAST_DEAR_WORK = 10 * READ_WORK  # From here on, reading an entry beats evaluating it in float32.
 # Squares and quotients of values in this range stay well within float32.
 _SINGLE_RANGE = 1e-12, 1e12
@@ -262,20 +260,6 @@ class Gram:
         with new_team() as team:
             multiply(team, self.operator, rows, sources, coefficients, sums, n_symmetric, False)
         return sums
-
-    def times_matrix(self, rows: Indices, sources: Indices, coefficients: Floats) -> Floats:
-        """Return coefficients @ K[sources, rows]. Each entry of K serves every line at once."""
-        values = np.zeros((len(coefficients), len(rows)))
-
-        def add_strip(top: int) -> None:
-            strip = slice(top, top + _STRIP_ROWS)
-            for left in range(0, len(sources), _STRIP_SOURCES):
-                part = slice(left, left + _STRIP_SOURCES)
-                block = self.block(sources[part], rows[strip])
-                values[:, strip] += coefficients[:, part] @ block[:, : len(rows[strip])]
-
-        map_shared(add_strip, range(0, len(rows), _STRIP_ROWS))
-        return values
 
     def block(self, sources: Indices, rows: Indices) -> Floats:
         """Return K[sources, rows], each line padded to whole vectors with finite values."""

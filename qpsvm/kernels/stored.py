@@ -8,7 +8,7 @@ import numpy as np
 from qpsvm.machine.jit import compiled_with
 from qpsvm.machine.signatures import DoubleMatrix, Doubles, DoublesOut, Longs, RealMatrixOut
 from qpsvm.machine.simd import element
-from qpsvm.machine.team import Team, claim
+from qpsvm.machine.team import NO_PIECE, Team, claim
 
 READ_WORK = 0.25  # of one entry, which mostly comes from the last cache level or from memory
 _PIECE_ROWS = 1024  # Long runs let the CPU prefetch, and their sums still fit its first cache.
@@ -29,10 +29,8 @@ def multiply_stored(
     """A task that adds K[rows, sources] @ coefficients to `sums`. Rising rows are quickest."""
     n_pieces, last = (len(rows) + _PIECE_ROWS - 1) // _PIECE_ROWS, len(sources) - 1
     room = np.empty(_WIDEST_RUN * min(len(rows), _PIECE_ROWS))
-    while True:
-        piece = claim(team)
-        if piece >= n_pieces:
-            return
+    piece = claim(team, n_pieces, NO_PIECE)
+    while piece != NO_PIECE:
         top, end = len(rows) * piece // n_pieces, len(rows) * (piece + 1) // n_pieces
         wanted, out = rows[top:end], sums[top:end]
         low = high = wanted[0]
@@ -58,6 +56,7 @@ def multiply_stored(
                     run[i] += of_a * a[k] + of_b * b[k] + of_c * c[k] + of_d * d[k]
         for i in range(len(wanted)):
             out[i] += element(run, wanted[i] - low if whole else i)
+        piece = claim(team, n_pieces, piece)
 
 
 @compiled_with(internal=True)
@@ -65,10 +64,10 @@ def copy_stored(
     team: Team, lines: DoubleMatrix, slots: Longs, rows: Longs, sources: Longs, block: RealMatrixOut
 ) -> None:
     """A task that writes K[sources, rows] into the block, and zeros into its padding."""
-    while True:
-        first = claim(team) * _PIECE_LINES
-        if first >= len(sources):
-            return
+    n_pieces = (len(sources) + _PIECE_LINES - 1) // _PIECE_LINES
+    piece = claim(team, n_pieces, NO_PIECE)
+    while piece != NO_PIECE:
+        first = piece * _PIECE_LINES
         for j in range(first, min(first + _PIECE_LINES, len(sources))):
             line, out = lines[slots[sources[j]]], block[j]
             for i in range(len(rows)):
@@ -76,3 +75,4 @@ def copy_stored(
             padding = out[len(rows) :]
             for i in range(len(padding)):
                 padding[i] = 0
+        piece = claim(team, n_pieces, piece)

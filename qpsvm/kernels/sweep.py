@@ -40,12 +40,12 @@ from qpsvm.machine.simd import (
     wide_load,
     wide_splat,
 )
-from qpsvm.machine.team import Team, check_in, claim, run_on_team
+from qpsvm.machine.team import NO_PIECE, Team, check_in, claim, n_threads, run_on_team
 
 _TILE_SOURCES = 48  # A multiple of six and of sixteen, whose tile fits the first-level cache.
 _WORK_PER_TASK = 200_000_000  # Ctrl-C is heard between tasks.
 _LEAST_TASK_PANELS = 8  # so that a task can still be shared
-_MOST_PIECES = 16  # of a symmetric product. Each piece needs its own copy of the sums.
+_MOST_PIECES = 16  # for each thread, or in all where each piece needs its own copy of the sums
 
 
 @record
@@ -87,6 +87,7 @@ def _sweep_panels(
     """
     targets, width = job.targets, wide_lanes(job.block)
     n_symmetric, n_pieces = job.n_symmetric - job.n_symmetric % width, len(mirror_sums)
+    n_panels = (stop - start + width - 1) // width
     panel_lines = min(formula.n_features, width * targets.longest) + 1
     room = np.empty(width * (4 + _TILE_SOURCES + panel_lines), targets.values.dtype)
     slots = np.empty(formula.n_features if formula.sparse else 0, np.int32)
@@ -97,11 +98,10 @@ def _sweep_panels(
     tile = lane_offsets[3 * width :]
     panel = tile[_TILE_SOURCES * width :]
 
-    while True:
-        piece = claim(team)
-        if piece >= n_pieces:
-            return
-        for top in range(start + piece * width, stop, n_pieces * width):
+    piece = claim(team, n_pieces, NO_PIECE)
+    while piece != NO_PIECE:
+        for panel_number in range(n_panels * piece // n_pieces, n_panels * (piece + 1) // n_pieces):
+            top = start + panel_number * width
             held, symmetric = job.rows[top : top + width], top < n_symmetric
             if formula.sparse:
                 pack_sparse(panel, slots, targets.values, targets.columns, targets.starts, held)
@@ -140,6 +140,7 @@ def _sweep_panels(
                     job.sums[top + lane] += lane_sums[lane]
             if formula.sparse:
                 release_slots(slots, targets.columns, targets.starts, held)
+        piece = claim(team, n_pieces, piece)
 
 
 @compiled_with(allocating=True)
@@ -153,7 +154,7 @@ def sweep(team: Team, formula: Formula, job: Sweep) -> float:
         stop = min(start + rows_per_task, len(job.rows))
         n_panels = (stop - start + width - 1) // width
         n_mirrored = 0 if job.storing or start >= job.n_symmetric else min(stop, job.n_symmetric)
-        n_pieces = min(n_panels, _MOST_PIECES) if n_mirrored else n_panels
+        n_pieces = min(n_panels, _MOST_PIECES * (1 if n_mirrored else n_threads(team)))
         mirror_sums = np.empty((n_pieces, n_mirrored))
         for piece in range(n_pieces):
             for j in range(n_mirrored):

@@ -26,7 +26,8 @@ Team: TypeAlias = LongsOut
 # The places in a team. Those that helpers poll have a cache line to themselves.
 _PYTHON, _MOST_HELPERS, _CHECK_INTERVAL, _UNCHECKED_WORK, _STOPPED, _N_TASKS = range(6)
 _OPEN_TASK, _DISMISSED, _CODE, _DATA = range(16, 20)
-_NEXT_PIECE, _N_HELPERS, _N_WORKING, _N_FAILED, _SIZE = range(32, 37)
+_N_CLAIMS, _N_FROM_BACK, _FRONT_PIECE, _N_HELPERS, _N_WORKING, _N_FAILED, _SIZE = range(32, 39)
+NO_PIECE = -1
 _CHECK_IN = 0  # Any other request to Python asks for that many helpers.
 
 # Work is counted, not timed, so that every run makes the same choices. Its unit is about one
@@ -82,7 +83,7 @@ def _help(team: Team) -> None:
 
 @compiled_with(internal=True)
 def _run(team: Team, code: int, data: int, work: float) -> None:
-    team[_NEXT_PIECE] = 0
+    team[_N_CLAIMS] = team[_N_FROM_BACK] = team[_FRONT_PIECE] = 0
     if work < _LEAST_SHARED_WORK or not team[_MOST_HELPERS]:
         failed = run_task(code, data)
     else:
@@ -108,10 +109,25 @@ def run_on_team(team: Any, prepared: Any, work: float) -> None:
     _run(team, prepared[0], prepared[1], work)
 
 
+@compiled_with(internal=True)
+def claim(team: Team, n_pieces: int, last_piece: int) -> int:
+    """Return this thread's next piece of the running task. Both ends of its list are NO_PIECE.
+
+    The first thread to come works from the front, and the others from the back. So a thread tends
+    to get the same pieces in every task, and finds their data in its own cache.
+    """
+    n_earlier = atomic_add(team, _N_CLAIMS, 1)
+    if n_earlier >= n_pieces:
+        return NO_PIECE
+    if not n_earlier or last_piece == team[_FRONT_PIECE]:
+        team[_FRONT_PIECE] = last_piece + 1
+        return last_piece + 1
+    return n_pieces - 1 - atomic_add(team, _N_FROM_BACK, 1)
+
+
 @subroutine
-def claim(team: Any) -> int:
-    """Return the number of the next piece of the running task, counting from 0."""
-    return atomic_add(team, _NEXT_PIECE, 1)
+def n_threads(team: Any) -> int:
+    return 1 + team[_MOST_HELPERS]
 
 
 @compiled_with(internal=True)

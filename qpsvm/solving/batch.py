@@ -17,7 +17,6 @@ from qpsvm.backends.admission import load_solver
 from qpsvm.base.arrays import Floats, Indices, Mask
 from qpsvm.certificate.status import Status
 from qpsvm.dual.choice import is_narrow, suits_ipm
-from qpsvm.dual.smo.settings import SETTINGS as SMO
 from qpsvm.dual.smo.solver import NO_STEP_LIMIT, STEPS
 from qpsvm.kernels.gram import Gram
 from qpsvm.machine.threads import map_shared, serial_blas
@@ -34,6 +33,7 @@ __all__ = ["Batch", "Tasks", "solve_batch"]
 _OWN = "auto", "smo", "ipm"  # These are safe on several threads.
 _COUNTING = (*_OWN, "libsvm", "onedal")  # These have the option max_iter.
 _TIGHTER_GAPS = 1e-10, 1e-12, 1e-14  # A small gap can hide one row that is off its margin.
+_MOST_GROWTH_FOR_SMO = 4.0  # of C. After more, `ipm` is quicker than a warm start, where it suits.
 _AN_INSTANT = 1e-9  # A limit must be positive, so this stands for no time or no steps left.
 # On so few rows, the steps down to the rounding error cost less than the call itself. Examples that
 # people check by hand then come out exact.
@@ -96,7 +96,7 @@ class _BatchRun:
         elif name == "auto" and suits_ipm(*shape):
             is_single |= solved.growths < 1
             self._solve_singly(everything[is_single], start)
-            is_single |= (solved.growths > SMO.most_bound_growth) & ~self._repeats_a_solved_task()
+            is_single |= (solved.growths > _MOST_GROWTH_FOR_SMO) & ~self._repeats_a_solved_task()
         if is_single.any():
             unsolved = [k for k in everything[is_single] if k not in self.batch.singles]
             self._solve_singly(np.array(unsolved, int), start)

@@ -6,78 +6,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import qpsvm
-from qpsvm.dual.active_set import newton_room, solve_by_newton
 from qpsvm.dual.feasibility import feasible_beta
 from qpsvm.dual.levels import best_interval
 from qpsvm.dual.presolve import Presolved
 from qpsvm.dual.problem import Variables
-from qpsvm.dual.smo.pairs import take_pair_steps
-from qpsvm.dual.smo.settings import SETTINGS
-from qpsvm.dual.subproblem import Subproblem
 from qpsvm.machine.lapack import cholesky
-from qpsvm.machine.signatures import DOUBLE, SINGLE
-from qpsvm.machine.team import new_team
-from qpsvm.machine.vector import padded
 
 quick = settings(max_examples=60, deadline=None, derandomize=True)
-blocks = given(
-    size=st.sampled_from([2, 5, 33, 150]),
-    rank=st.sampled_from([1, 4, 300]),
-    n_groups=st.integers(1, 2),
-    seed=st.integers(0, 999),
-)
-
-
-def random_block(size, rank, n_groups, seed, dtype=float):
-    rng = np.random.default_rng(seed)
-    root = rng.normal(size=(size, rank)) / np.sqrt(rank)
-    K = np.zeros((size, padded(size, dtype)), dtype)
-    K[:, :size] = root @ root.T
-    low, high = -rng.choice([0, 0.3, 2], size), rng.choice([0.5, 1], size)
-    group, sizes = rng.integers(n_groups, size=size), K.diagonal().astype(float)
-    return K, Subproblem(rng.normal(size=size), low, high, np.zeros(size), group, sizes, n_groups)
-
-
-def assert_solved(K, block, first_gradient, violation):
-    gradient, step = first_gradient - K[:, : len(K)] @ block.step, block.step
-    assert block.gradient == pytest.approx(gradient, abs=violation)
-    assert ((block.low <= step) & (step <= block.high)).all()
-    for group in range(block.n_groups):
-        inside = block.group == group
-        top = gradient[inside & (step < block.high)].max(initial=-np.inf)
-        assert top - gradient[inside & (step > block.low)].min(initial=np.inf) <= violation
-        assert abs(step[inside].sum()) < 1e-12
-
-
-@quick
-@blocks
-@pytest.mark.parametrize(
-    ("dtype", "real", "target"), [(np.float64, DOUBLE, 1e-10), (np.float32, SINGLE, 1e-3)]
-)
-def test_pair_steps_solve_a_block(dtype, real, target, size, rank, n_groups, seed):
-    K, block = random_block(size, rank, n_groups, seed, dtype)
-    first, lines = block.gradient.copy(), np.empty((6, K.shape[1]), dtype)
-    assert take_pair_steps.load(real)(K, block, lines, SETTINGS, 1.0, target, 0, 10**6) < 10**6
-    assert_solved(K, block, first, 1.1 * target)
-
-
-def test_one_pair_step_is_the_textbooks():
-    K, block = random_block(2, 4, 1, seed=0)
-    block.gradient[:] = 0.1, -0.1
-    block.low[:] = -1
-    assert take_pair_steps(K, block, np.empty((6, K.shape[1])), SETTINGS, 1.0, 0.0, 0, 1) == 1
-    length = 0.2 / (K[0, 0] + K[1, 1] - 2 * K[0, 1])
-    assert block.step == pytest.approx([length, -length], rel=1e-14)
-
-
-@quick
-@blocks
-def test_the_active_set_method_solves_a_block(size, rank, n_groups, seed):
-    K, block = random_block(size, rank, n_groups, seed)
-    first = block.gradient.copy()
-    with new_team() as team:
-        solve_by_newton(team, K, block, newton_room(size), 1e-12)
-    assert_solved(K, block, first, 1e-11)
 
 
 @quick

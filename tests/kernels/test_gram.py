@@ -11,6 +11,7 @@ import qpsvm
 from qpsvm.kernels.factor import factor
 from qpsvm.kernels.gram import Gram
 from qpsvm.kernels.kinds import Sigmoid
+from qpsvm.kernels.matrix_product import times_matrix
 from qpsvm.kernels.operator import fill_block
 from qpsvm.machine.signatures import SINGLE
 from qpsvm.machine.team import new_team
@@ -64,8 +65,9 @@ def test_every_operation_matches_the_plain_formula(kernel, cached, n, d, density
     if gram.fits_single:
         growth = kernel.degree if kernel.name == "poly" else gram.rounding_scale.max()
         close(single_block(gram, rows), K[np.ix_(rows, rows)], 2e7 * growth)
-    both_ways = gram.times_matrix(rows, gram.all_rows, np.array([beta, -2 * beta]))
-    close(both_ways, np.outer([1, -2], K[rows] @ beta), 60)
+    for n_vectors in 1, 2, 9:  # The more share the coefficients out, the sparser each is.
+        vectors = beta * (rng.integers(n_vectors, size=n) == np.arange(n_vectors)[:, None])
+        close(times_matrix(gram, rows, vectors), vectors @ K[:, rows], 30)
     close(gram.times(rows, sources, beta[sources]), K[np.ix_(rows, sources)] @ beta[sources], 30)
     for new in Z, sp.csr_array(Z):
         close(gram.across(new, beta), plain_kernel(kernel, Z, X) @ beta, 30)

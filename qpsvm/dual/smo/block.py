@@ -1,78 +1,135 @@
-"""Solve the dual on one working set: by pair steps while they are cheaper, then by Newton steps."""
+"""Solve the dual on one working set: fill its block of K, solve on it, and take the step."""
 
 import math
 from typing import Any
 
-import numpy as np
-
-from qpsvm.dual.active_set import SETTINGS as NEWTON
 from qpsvm.dual.active_set import solve_by_newton
-from qpsvm.dual.smo.pairs import take_pair_steps
-from qpsvm.dual.smo.settings import SmoSettings
-from qpsvm.dual.smo.state import BLOCK_LINES, BLOCK_ROWS, Lists, Point, Room
-from qpsvm.dual.subproblem import Subproblem, is_free, kkt_violation, moved
+from qpsvm.dual.smo.inner import approach_by_conjugate_gradients, solve_by_pair_steps
+from qpsvm.dual.smo.state import (
+    BLOCK_LINES,
+    BLOCK_VARIABLES,
+    MIXED_LINES,
+    Lists,
+    Point,
+    Room,
+    line_length,
+)
+from qpsvm.dual.smo.targets import SINGLE_ROUNDING
+from qpsvm.dual.subproblem import Subproblem, kkt_violation, moved
 from qpsvm.kernels.operator import Operator, fill_block, multiply
 from qpsvm.machine.intrinsics import as_matrix
 from qpsvm.machine.jit import compiled_with, subroutine
-from qpsvm.machine.signatures import Longs, RealMatrix, RealsOut
-from qpsvm.machine.simd import wide_lanes
-from qpsvm.machine.team import CHECK_INTERVAL, Team, check_in
+from qpsvm.machine.signatures import DoublesOut, Longs, SingleMatrixOut
+from qpsvm.machine.team import Team, check_in
 
-
-@subroutine
-def _as_block(memory: Any, size: int) -> Any:
-    return size, size + -size % wide_lanes(memory)
-
-
-@subroutine
-def _newton_work(block: Any, settings: Any) -> tuple[int, float]:
-    n_free = 0
-    for i in range(len(block.step)):
-        n_free += is_free(block, i)
-    per_square = settings.newton_square_work + NEWTON.factor_work * n_free
-    return n_free, settings.newton_work + n_free**2 * per_square
+_line_length = subroutine(line_length)
 
 
 @compiled_with(internal=True)
-def _step_while_cheaper(
+def solve_working_set(
     team: Team,
-    K: RealMatrix,
-    block: Subproblem,
-    memory: RealsOut,
-    settings: SmoSettings,
+    K: Operator,
+    room: Room,
+    point: Point,
+    lists: Lists,
+    working: Longs,
     target: float,
     most_steps: int,
-) -> tuple[int, float, bool]:
-    """Take pair steps in bursts. Return their number, their work, and whether they got there.
+) -> bool:
+    """Optimise over the working set, and leave each variable's step in `lists.change`.
 
-    In float64 they end early, once their rate of convergence shows Newton's method to be cheaper.
+    Return False if the step overflowed or, in the float32 stage, pair steps could not solve the
+    block. In float64 any gain counts, and the outer level watches whether it is enough.
     """
-    size, lines = len(block.step), as_matrix(memory, 6, K.shape[1])
-    slowdown = 1 if K.size * K.itemsize < settings.cache_bytes else 2
-    step_work = settings.step_work + slowdown * settings.step_byte_work * size * K.itemsize
-    allowed, steps = min(most_steps, settings.most_passes * (size + 10)), 0
-    violation = first_violation = kkt_violation(block)
-    newton_work = np.inf
-    while steps < allowed and violation > target:
-        burst, n_free = CHECK_INTERVAL / step_work, 0
-        if K.itemsize == 8:
-            n_free, newton_work = _newton_work(block, settings)
-            trial = newton_work / settings.trials_per_newton / step_work
-            burst = min(burst, max(trial, size / 2 if n_free else 2 * size))
-        count = int(max(1, min(burst, allowed - steps)))
-        per_fall = int(steps / max(1.0, math.log10(first_violation / violation)))
-        taken = take_pair_steps(K, block, lines, settings, violation, target, per_fall, count)
-        steps += taken
-        if taken < count:
-            return steps, steps * step_work, True
-        before, violation = violation, kkt_violation(block)
-        if check_in(team, taken * step_work):
-            break
-        if 0 < n_free <= NEWTON.most_free and violation > target:
-            rate = math.log(max(before, violation) / violation) / (taken * step_work)
-            if rate * newton_work < math.log(violation / target):
-                break
-    return steps, steps * step_work, not violation > target
+    progress, settings, size = room.progress[0], room.settings, len(working)
+    block, rows = _subproblem(point, lists, room.doubles[BLOCK_LINES:], working), lists.rows[:size]
+    mixed = progress.mixed and size > min(settings.least_mixed, room.capacity)
+    is_new, steps_before = _note_block(room, working, progress.single or mixed), progress.steps
+    solved = True
+    if progress.single or mixed:
+        rough = as_matrix(room.single_block, size, _line_length(size, 4))
+        if is_new:
+            progress.kernel_work += fill_block(
+                team, K.formula, K.single, K.stored, rows, rows, size, rough
+            )
+        if mixed:
+            _solve_mixed(team, K, rough, block, room, rows, lists.sums, target, most_steps)
+        else:
+            solved = _solve_in_single(team, rough, block, room, target, most_steps)
+    else:
+        exact = as_matrix(room.block, size, _line_length(size, 8))
+        if is_new:
+            progress.kernel_work += fill_block(
+                team, K.formula, K.double, K.stored, rows, rows, size, exact
+            )
+        steps, work, reached = solve_by_pair_steps(
+            team, exact, block, room.block_lines, room.history, settings, target, most_steps, True
+        )
+        if not reached and steps < most_steps and not check_in(team, 0):
+            work += solve_by_newton(team, exact, block, room.newton, target)
+        progress.steps += steps
+        progress.block_work += work
+    gain = _commit(point, progress, block, working, lists.change, not mixed)
+    progress.steps = max(progress.steps, steps_before + 1)
+    progress.objective += gain
+    return math.isfinite(gain) and solved
+
+
+@compiled_with(internal=True)
+def _solve_in_single(
+    team: Team, K: SingleMatrixOut, block: Subproblem, room: Room, target: float, most_steps: int
+) -> bool:
+    progress, settings, lines = room.progress[0], room.settings, room.single_block_lines
+    is_unlimited = most_steps > 2 * settings.most_passes * len(K)
+    if progress.conjugate and is_unlimited and len(K) > settings.least_conjugate:
+        steps, work, progress.conjugate = approach_by_conjugate_gradients(
+            team, K, block, lines, settings, target
+        )
+        progress.steps += steps
+        progress.block_work += work
+    steps, work, solved = solve_by_pair_steps(
+        team, K, block, lines, room.history, settings, target, most_steps, progress.mixed
+    )
+    progress.steps += steps
+    progress.block_work += work
+    return solved
+
+
+@compiled_with(internal=True)
+def _solve_mixed(
+    team: Team,
+    K: Operator,
+    rough: SingleMatrixOut,
+    block: Subproblem,
+    room: Room,
+    rows: Longs,
+    sums: DoublesOut,
+    target: float,
+    most_steps: int,
+) -> None:
+    """Solve in float32 with a ridge, and end with a gradient that is right to within the target."""
+    progress, settings, size = room.progress[0], room.settings, len(rows)
+    diagonal, first_gradient = room.doubles[MIXED_LINES], room.doubles[MIXED_LINES + 1]
+    for k in range(size):
+        diagonal[k], first_gradient[k] = rough[k, k], block.gradient[k]
+        rough[k, k] *= 1 + settings.mixed_ridge * room.rounding_scale[rows[k]]
+    before = kkt_violation(block)
+    aim = max(target, settings.mixed_reduction * before)
+    solved = _solve_in_single(team, rough, block, room, aim, most_steps)
+
+    # Take the ridge out again. If the step is so long that its rounding matters, compute its true
+    # effect in float64.
+    square = 0.0
+    for k in range(size):
+        block.gradient[k] += (rough[k, k] - diagonal[k]) * block.step[k]
+        rough[k, k], square = diagonal[k], square + block.step[k] ** 2 * block.sizes[k]
+    rounding = SINGLE_ROUNDING * math.sqrt(square) * progress.rounding_scale
+    if rounding + settings.step_rounding * before > settings.most_unchecked_error * target:
+        progress.kernel_work += multiply(team, K, rows, rows, block.step, sums, size, False)
+        for k in range(size):
+            block.gradient[k] = first_gradient[k] - sums[k]
+    enough = max(2 * target, settings.least_mixed_progress * before)
+    progress.mixed = solved and kkt_violation(block) <= enough
 
 
 @subroutine
@@ -116,85 +173,12 @@ def _commit(
     return gain
 
 
-@compiled_with(internal=True)
-def solve_working_set(
-    team: Team,
-    K: Operator,
-    room: Room,
-    point: Point,
-    lists: Lists,
-    working: Longs,
-    target: float,
-    most_steps: int,
-) -> bool:
-    """Optimise over the working set, and leave each variable's step in `lists.change`.
-
-    Return False if the step overflowed or, in the float32 stage, pair steps could not solve the
-    block. In float64 any gain counts, and the outer level watches whether it is enough.
-    """
-    progress, settings, size = room.progress[0], room.settings, len(working)
-    block, rows = _subproblem(point, lists, room.doubles[BLOCK_LINES:], working), lists.rows[:size]
-    mixed = progress.mixed and size > min(settings.least_mixed, room.capacity)
-    is_new = _note_block(room, rows, progress.single or mixed)
-    if progress.single or mixed:
-        rough = as_matrix(room.single_block, *_as_block(room.single_block, size))
-        if is_new:
-            progress.kernel_work += fill_block(
-                team, K.formula, K.single, K.stored, rows, rows, size, rough
-            )
-        before, diagonal = kkt_violation(block) if mixed else 0.0, lists.coefficients
-        for k in range(size if mixed else 0):
-            diagonal[k] = rough[k, k]
-            rough[k, k] *= 1 + settings.mixed_ridge * room.rounding_scale[rows[k]]
-        aim = max(target, settings.mixed_reduction * before)
-        steps, work, solved = _step_while_cheaper(
-            team, rough, block, room.single_block_lines, settings, aim, most_steps
-        )
-        if mixed:
-            for k in range(size):
-                rough[k, k] = diagonal[k]
-            _correct_gradient(team, K, room, point, lists, block, working)
-            enough = max(2 * target, settings.least_mixed_progress * before)
-            progress.mixed = solved and kkt_violation(block) <= enough
-    else:
-        exact = as_matrix(room.block, *_as_block(room.block, size))
-        if is_new:
-            progress.kernel_work += fill_block(
-                team, K.formula, K.double, K.stored, rows, rows, size, exact
-            )
-        steps, work, solved = _step_while_cheaper(
-            team, exact, block, room.block_lines, settings, target, most_steps
-        )
-        if not solved and steps < most_steps and not check_in(team, 0):
-            work += solve_by_newton(team, exact, block, room.newton, target)
-    gain = _commit(point, progress, block, working, lists.change, not mixed)
-    progress.steps += max(1, steps)
-    progress.block_work += work
-    progress.objective += gain
-    return math.isfinite(gain) and (solved or not progress.single)
-
-
 @subroutine
-def _note_block(room: Any, rows: Any, single: bool) -> bool:
-    """Record which block the room is to hold. Return whether it is another than the last."""
-    progress, last_rows = room.progress[0], room.longs[BLOCK_ROWS]
-    same = progress.block_size == len(rows) and progress.block_is_single == single
-    for k in range(len(rows)):
-        same, last_rows[k] = same and last_rows[k] == rows[k], rows[k]
-    progress.block_size, progress.block_is_single = len(rows), single
-    return not same
-
-
-@subroutine
-def _correct_gradient(
-    team: Any, K: Any, room: Any, point: Any, lists: Any, block: Any, working: Any
-) -> None:
-    """Replace the gradient that float32 steps have left by the true one."""
-    rows = lists.rows[: len(working)]
-    room.progress[0].kernel_work += multiply(
-        team, K, rows, rows, block.step, lists.sums, len(rows), False
-    )
+def _note_block(room: Any, working: Any, single: bool) -> bool:
+    """Record which block the memory is to hold. Return whether it is another than the last."""
+    progress, held = room.progress[0], room.longs[BLOCK_VARIABLES]
+    same = progress.block_size == len(working) and progress.block_is_single == single
     for k in range(len(working)):
-        block.gradient[k] = (
-            point.gradient[working[k]] - point.levels[block.group[k]] - lists.sums[k]
-        )
+        same, held[k] = same and held[k] == working[k], working[k]
+    progress.block_size, progress.block_is_single = len(working), single
+    return not same

@@ -41,7 +41,10 @@ def subtract_product(
         lists.rows[np.uint64(n_rows)] = row = point.rows[np.uint64(variable)]
         n_rows, last = n_rows + (row != last), row
     rows, sources = lists.rows[:n_rows], lists.sources[:n_sources]
-    work = multiply(team, K, rows, sources, lists.coefficients, lists.sums, 0, single)
+    n_symmetric = 0
+    while n_symmetric < min(n_rows, n_sources) and rows[n_symmetric] == sources[n_symmetric]:
+        n_symmetric += 1
+    work = multiply(team, K, rows, sources, lists.coefficients, lists.sums, n_symmetric, single)
     n_rows, last = 0, -1
     for variable in variables:
         row = point.rows[np.uint64(variable)]
@@ -54,13 +57,29 @@ def subtract_product(
 def compute_gradient(
     team: Team, K: Operator, point: Point, lists: Lists, variables: Longs, single: bool
 ) -> float:
-    """Compute the gradient of these variables afresh. Return the work."""
+    """Compute the gradient of these rising variables afresh. Return the work.
+
+    Those that are not 0 come first among the rows and the sources, where K is then symmetric.
+    """
+    ordered, sources = lists.order[: len(variables)], lists.others
+    n_shared = 0
     for i in variables:
         point.gradient[i] = point.target[i]
-    everything = lists.others[: len(point.beta)]
-    for i in range(len(everything)):
-        everything[i] = i
-    return subtract_product(team, K, point, lists, variables, everything, point.beta, single)
+        n_shared += point.beta[i] != 0
+    place, shared, zero, other = 0, 0, n_shared, n_shared
+    for i in range(len(point.beta)):
+        is_wanted = place < len(variables) and variables[place] == i
+        place += is_wanted
+        if is_wanted and point.beta[i]:
+            ordered[shared] = sources[shared] = i
+            shared += 1
+        elif is_wanted:
+            ordered[zero], zero = i, zero + 1
+        elif point.beta[i]:
+            sources[other], other = i, other + 1
+    for k in range(other):
+        lists.change[k] = point.beta[sources[k]]
+    return subtract_product(team, K, point, lists, ordered, sources[:other], lists.change, single)
 
 
 @compiled_with(internal=True)

@@ -19,16 +19,17 @@ from qpsvm.dual.outcome import (
     TOO_ROUGH,
     WORK_LIMIT,
 )
-from qpsvm.dual.smo.block import solve_working_set
-from qpsvm.dual.smo.gradient import reconstruct_gradient, shrink, subtract_product
+from qpsvm.dual.smo.gradient import reconstruct_gradient, shrink
+from qpsvm.dual.smo.rounds import holds_whole_block, take_round
 from qpsvm.dual.smo.state import MOST_SHRINKINGS, Goal, Lists, Point, Room
 from qpsvm.dual.smo.targets import measure_scales, rounding_error
-from qpsvm.dual.smo.working_set import Survey, measure_distances, select_working_set, survey
-from qpsvm.kernels.operator import Operator, store_lines
+from qpsvm.dual.smo.working_set import measure_distances, survey
+from qpsvm.kernels.operator import Operator
 from qpsvm.machine.jit import compiled_with, subroutine
 from qpsvm.machine.signatures import Longs
 from qpsvm.machine.team import Team, check_in
 
+FINAL = 0.0  # the aim that stands for the violation at which the gap is within tol
 _VISIBLE_GAIN = 100 * EPS  # of the objective
 _PASS_WORK = 6.0  # of a round's passes over one active variable
 
@@ -42,22 +43,24 @@ def optimise(
     lists: Lists,
     goal: Goal,
     variables: Longs,
-    final: bool,
+    aim: float,
 ) -> int:
-    """Optimise over these variables, to the final or the coarse violation. Return the outcome."""
+    """Optimise over these variables, and return the outcome.
+
+    `aim` is the violation to reach, in units of the gradient's scale, or FINAL.
+    """
     progress, settings = room.progress[0], room.settings
     n_active = _activate(lists, progress, variables)
     while True:
         # 1. Measure the KKT violation of the active variables.
         found = survey(point, lists.order[:n_active])
-        if n_active == len(point.beta) and not final:
+        if n_active == len(point.beta) and aim != FINAL:
             measure_scales(point, room.progress)
         rounding = rounding_error(progress)
-        coarse = settings.coarse_violation * progress.scale
-        target = max(progress.final_violation if final else coarse, rounding)
+        target = max(progress.final_violation if aim == FINAL else aim * progress.scale, rounding)
         if progress.single and rounding > settings.most_single_rounding * progress.scale:
             return TOO_ROUGH
-        if rounding > settings.most_rounding * progress.target_scale > 0:
+        if not progress.single and rounding > settings.most_rounding * progress.target_scale > 0:
             return STALLED
 
         # 2. If they are optimal, bring back the shrunk variables, or finish if there are none.
@@ -79,12 +82,16 @@ def optimise(
         far = max(settings.far_distance * found.violation, settings.near_distance * target)
         n_far = measure_distances(point, lists.order[:n_active], far, lists.distance)
         worthwhile = n_far > max(settings.least_shrunk, settings.least_shrunk_share * n_active)
-        if worthwhile and progress.n_shrinkings < MOST_SHRINKINGS:
+        if (
+            worthwhile
+            and progress.n_shrinkings < MOST_SHRINKINGS
+            and not holds_whole_block(progress)
+        ):
             n_active = shrink(point, lists, room.doubles, progress.n_shrinkings, n_active, far)
             progress.n_shrinkings += 1
 
         # 5. Solve a working set, and update the gradient of the other active variables.
-        if not _take_round(team, K, room, point, lists, goal, found, n_active, target):
+        if not take_round(team, K, room, point, lists, goal, found, n_active, target):
             return TOO_ROUGH if progress.single else STALLED
 
 
@@ -94,6 +101,8 @@ def _activate(lists: Any, progress: Any, variables: Any) -> int:
         lists.order[k] = variables[k]
     progress.n_shrinkings = progress.fruitless_rounds = progress.unmarked_rounds = 0
     progress.best_violation = progress.marked_violation = np.inf
+    progress.free_if_growing = progress.full_gain_rate = np.inf
+    progress.partial_gain_rate = 0.0
     return len(variables)
 
 
@@ -141,47 +150,3 @@ def _check_limits(team: Team, room: Room, goal: Goal, violation: float, n_active
             return STALLED if work > settings.most_slow_growth * progress.marked_work else RUNNING
         progress.thorough, progress.mixed = True, False
     return RUNNING
-
-
-@compiled_with(internal=True)
-def _take_round(
-    team: Team,
-    K: Operator,
-    room: Room,
-    point: Point,
-    lists: Lists,
-    goal: Goal,
-    found: Survey,
-    n_active: int,
-    target: float,
-) -> bool:
-    """Return False if the working set could not be solved in the present precision."""
-    progress, settings = room.progress[0], room.settings
-    working, others = lists.order[:n_active], lists.others[:0]
-    capacity = room.single_capacity if progress.single or progress.mixed else room.capacity
-    n_new = min(settings.most_new, settings.least_new + int(settings.new_share * n_active))
-    size = found.n_free + n_new
-    if n_active > min(settings.whole_set_slack * size + settings.whole_set_extra, capacity):
-        size = min(size, capacity)
-        keep_free = found.n_free < settings.most_free_share * size
-        count = select_working_set(point, lists, working, found, size, keep_free)
-        working, others = lists.working[:count], lists.others[: n_active - count]
-        if not progress.thorough:
-            reduction = max(settings.least_reduction, settings.reduction_per_left_out * len(others))
-            target = max(target, min(reduction, settings.most_reduction) * found.violation)
-
-    steps_left = goal.most_steps - progress.steps
-    solved = solve_working_set(
-        team, K, room, point, lists, working, settings.block_target * target, steps_left
-    )
-    if len(K.stored.lines) and not K.stored.n_filled[0]:
-        # If most of the first working set moves, most lines will be needed, and all cost less.
-        n_moved = 0
-        for step in lists.change[: len(working)]:
-            n_moved += step != 0
-        if n_moved > settings.least_caching_share * len(working):
-            progress.kernel_work += store_lines(team, K, K.stored.all_rows)
-    progress.kernel_work += subtract_product(
-        team, K, point, lists, others, working, lists.change, progress.single
-    )
-    return solved

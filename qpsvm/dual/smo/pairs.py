@@ -4,111 +4,130 @@ Variable i has the largest gradient g that can rise. Variable j, among those of 
 fall, gains most: (g_i - g_j)^2 / (K_ii + K_jj - 2 K_ij). This is the rule of Fan, Chen and Lin,
 "Working set selection using second order information for training SVM" (JMLR, 2005). Two groups
 take turns.
+
+The steps work on N_LINES lines in K's precision, each as long as a line of K. One holds the change
+of the gradient since the call began, so that float32 rounds only that change.
 """
 
 from typing import Any
 
-from qpsvm.dual.smo.settings import SmoSettings
 from qpsvm.dual.subproblem import Subproblem
-from qpsvm.machine.jit import compiled, subroutine
+from qpsvm.machine.jit import compiled_with, subroutine
 from qpsvm.machine.signatures import RealMatrix, RealMatrixOut
 from qpsvm.machine.simd import lanes, largest, load, maximum, muladd, splat, store, tag_of, tagged
 
-_BARRED = -1e30  # It is added where a variable cannot move, which spares the loops a branch.
+_BARRED = -1e30  # It stands where a variable cannot move, which spares the loops a branch.
 _LEAST_CURVATURE = 1e-20  # of K's largest entry; it keeps the step between two zero rows finite
-_GRADIENT, _HALF_DIAGONAL, _RISING, _FALLING = 0, 1, 2, 4  # The last two have a line per group.
+# For each group, _RISING has the first gradient of the variables that can rise, and _FALLING has
+# minus that of those that can fall.
+_CHANGE, _HALF_DIAGONAL, _RISING, _FALLING, N_LINES = 0, 1, 2, 4, 6
 
 
 @subroutine
-def _mark_directions(lines: Any, block: Any, k: int) -> None:
-    group = block.group[k]
-    lines[_RISING + group, k] = 0 if block.step[k] < block.high[k] else _BARRED
-    lines[_FALLING + group, k] = 0 if block.step[k] > block.low[k] else _BARRED
+def _padded_size(K: Any) -> int:
+    return len(K) + -len(K) % lanes(K)
 
 
-@compiled
-def take_pair_steps(
+@compiled_with(internal=True)
+def prepare_lines(K: RealMatrix, block: Subproblem, lines: RealMatrixOut) -> float:
+    """Make the lines ready for a new block, and return the least curvature that steps assume."""
+    largest_entry = 0.0
+    for k in range(len(K)):
+        lines[_HALF_DIAGONAL, k], largest_entry = K[k, k] / 2, max(largest_entry, block.sizes[k])
+    for k in range(len(K), _padded_size(K)):
+        lines[_HALF_DIAGONAL, k] = 1
+        for place in range(_RISING, N_LINES):
+            lines[place, k] = _BARRED
+    return _LEAST_CURVATURE * (largest_entry if largest_entry else 1.0)
+
+
+@subroutine
+def _mark_directions(lines: Any, block: Any, k: int, group: int, per_unit: float) -> None:
+    gradient, inside = block.gradient[k] * per_unit, block.group[k] == group
+    lines[_RISING + group, k] = gradient if inside & (block.step[k] < block.high[k]) else _BARRED
+    lines[_FALLING + group, k] = -gradient if inside & (block.step[k] > block.low[k]) else _BARRED
+
+
+@compiled_with(internal=True)
+def take_steps(
     K: RealMatrix,
     block: Subproblem,
     lines: RealMatrixOut,
-    settings: SmoSettings,
+    least_curvature: float,
     unit: float,
     target: float,
-    steps_per_fall: int,
     most_steps: int,
-) -> int:
-    """Step until the KKT violation is at most `target`, and return the number of steps.
+) -> tuple[int, bool]:
+    """Step until the KKT violation is at most `target`. Return the steps, and whether it is.
 
-    `lines` has six lines as long as those of K. In them the gradient is held in K's precision,
-    divided by `unit`, which should be about the present violation. `steps_per_fall` is how many
-    steps a tenfold fall of the violation has taken so far.
+    The lines hold gradients divided by `unit`, which should be about the present violation.
     """
-    size, line, step = len(block.step), K.shape[1], block.step
-    g, half_diagonal = lines[_GRADIENT], lines[_HALF_DIAGONAL]
-    largest_entry = 0.0
-    for k in range(line):
-        g[k], half_diagonal[k] = 0, 1
-        for place in range(_RISING, len(lines)):
-            lines[place, k] = _BARRED
-    for k in range(size):
-        g[k], half_diagonal[k] = block.gradient[k] / unit, K[k, k] / 2
-        largest_entry = max(largest_entry, block.sizes[k])
-        _mark_directions(lines, block, k)
+    size, line, step, per_unit = len(K), K.shape[1], block.step, 1 / unit
+    change, half_diagonal = lines[_CHANGE], lines[_HALF_DIAGONAL]
+    for k in range(0, _padded_size(K), lanes(K)):
+        store(change, k, splat(K, 0))
+    for group in range(block.n_groups):
+        for k in range(size):
+            _mark_directions(lines, block, k, group, per_unit)
     rounding = 2.0**-23 if K.itemsize == 4 else 2.0**-52
-    least_curvature = _LEAST_CURVATURE * (largest_entry if largest_entry else 1.0)
 
     i = j = taken = group = groups_done = 0
     length = level = other_level = 0.0
-    marked_violation, marked_step, last_fall = 1.0, 0, steps_per_fall
-    while True:
+    while groups_done < block.n_groups:
         # Apply the last step to the gradient, and choose i. A tag overwrites a value's last
         # digits with its index, so values are measured from the level, where they are small.
         rising, falling = lines[_RISING + group], lines[_FALLING + group]
-        best = splat(g, _BARRED)
-        for k in range(0, line, lanes(g)):
-            now = muladd(load(K, j * line + k) - load(K, i * line + k), length, load(g, k))
-            store(g, k, now)
-            best = maximum(best, tagged(now - level + load(rising, k), k))
+        best = splat(K, _BARRED)
+        for k in range(0, _padded_size(K), lanes(K)):
+            now = muladd(load(K, j * line + k) - load(K, i * line + k), length, load(change, k))
+            store(change, k, now)
+            best = maximum(best, tagged(load(rising, k) - level + now, k))
         if taken == most_steps:
             break
         i, length = min(tag_of(largest(best)), size - 1), 0.0
 
         # Choose j.
-        top, own = g[i], half_diagonal[i]
+        top, own = rising[i] + change[i], half_diagonal[i]
         floor = max(rounding * abs(own), least_curvature)
-        best = widest = splat(g, 0)
-        for k in range(0, line, lanes(g)):
-            ahead = maximum(top - load(g, k) + load(falling, k), 0)
+        best = widest = splat(K, 0)
+        for k in range(0, _padded_size(K), lanes(K)):
+            ahead = maximum(load(falling, k) - load(change, k) + top, 0)
             curvature = maximum(load(half_diagonal, k) + own - load(K, i * line + k), floor)
             widest = maximum(widest, ahead)
             best = maximum(best, tagged(ahead * ahead / curvature, k))
         j = min(tag_of(largest(best)), size - 1)
 
-        # Take the step. The slower the violation falls, the more it is over-relaxed.
-        violation = largest(widest)
-        if violation * unit > target and not (rising[i] or falling[j]) and g[j] < top:
-            if violation < marked_violation / 10:
-                marked_violation, last_fall, marked_step = violation, taken - marked_step, taken
-            slowness = (max(last_fall, taken - marked_step) - settings.plain_steps) / size
-            slowness = max(0.0, slowness - settings.plain_passes)
-            overshoot = (
-                settings.most_overshoot * slowness / (slowness + settings.half_overshoot_passes)
-            )
+        # Take the step.
+        slope = falling[j] - change[j] + top
+        if largest(widest) * unit > target and slope > 0:
             pair_curvature = 2 * max(float(own) + half_diagonal[j] - K[i, j], floor)
-            room_i, room_j = block.high[i] - step[i], step[j] - block.low[j]
-            length = min((1 + overshoot) * unit * (top - g[j]) / pair_curvature, room_i, room_j)
-            step[i] = block.high[i] if length == room_i else step[i] + length
-            step[j] = block.low[j] if length == room_j else step[j] - length
-            _mark_directions(lines, block, i)
-            _mark_directions(lines, block, j)
-            length, level, taken, groups_done = length / unit, top, taken + 1, 0
+            slack_i, slack_j = block.high[i] - step[i], step[j] - block.low[j]
+            length = min(unit * slope / pair_curvature, slack_i, slack_j)
+            step[i] = block.high[i] if length == slack_i else step[i] + length
+            step[j] = block.low[j] if length == slack_j else step[j] - length
+            _mark_directions(lines, block, i, group, per_unit)
+            _mark_directions(lines, block, j, group, per_unit)
+            length, level, taken, groups_done = length * per_unit, top, taken + 1, 0
         else:
             groups_done += 1
-            if groups_done == block.n_groups:
-                break
         if block.n_groups == 2:
             group, level, other_level = 1 - group, other_level, level
 
     for k in range(size):
-        block.gradient[k] = g[k] * unit
-    return taken
+        block.gradient[k] += change[k] * unit
+    return taken, groups_done == block.n_groups
+
+
+@compiled_with(internal=True)
+def nearest_free(K: RealMatrix, lines: RealMatrixOut, i: int, group: int) -> int:
+    """Return the free variable nearest to i, or -1. From now on, i does not count as free.
+
+    The lines must be as pair steps have left them.
+    """
+    rising, falling = lines[_RISING + group], lines[_FALLING + group]
+    half_diagonal, best = lines[_HALF_DIAGONAL], splat(K, _BARRED)
+    rising[i] = _BARRED
+    for k in range(0, _padded_size(K), lanes(K)):
+        nearness = load(K, i * K.shape[1] + k) - load(half_diagonal, k) - half_diagonal[i]
+        best = maximum(best, tagged(nearness + (load(rising, k) + load(falling, k)), k))
+    return tag_of(largest(best)) if largest(best) > _BARRED / 2 else -1

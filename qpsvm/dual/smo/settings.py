@@ -15,7 +15,10 @@ class SmoSettings(NamedTuple):
     # The two stages.
     most_single_stage: int = 300  # variables. Up to here one float64 block beats two stages.
     coarse_violation: float = 3e-3  # By then few variables still change their bounds.
-    most_single_rounding: float = 0.02  # violation. With more rounding, float32 is given up.
+    fine_violation: float = 3e-5  # Many near variables go on to here, so that one round ends them.
+    most_widening: float = 1.35  # times the near variables, to spare filling their block again
+    most_single_rounding: float = 0.3  # violation. With more rounding, float32 is given up, and
+    most_rough_violation: float = 0.1  # with more than this, the first stage ends in float64.
     most_rounding: float = 0.1  # of the targets. With more, the problem is beyond float64.
     least_near: int = 32  # variables in the second stage, so that both sides of a level are there
     error_margin: float = 4.0  # The error of far gradients is taken as this times the near ones'.
@@ -39,6 +42,8 @@ class SmoSettings(NamedTuple):
     whole_set_slack: float = 1.25  # times the wanted size, plus
     whole_set_extra: int = 100  # variables: an active set this small is taken whole
     most_free_share: float = 0.9  # of the working set. More free variables must compete for it.
+    growing_share: float = 0.9  # of the violators. If so many became free, the next block doubles.
+    least_free_for_partial: int = 1500  # variables. A smaller block is quick to fill again.
     least_cached_work: float = 3.0  # of an entry. From here on, lines of K are worth keeping.
     least_caching_share: float = 0.6  # If so much of a first round moves, all of K is cached.
 
@@ -49,20 +54,31 @@ class SmoSettings(NamedTuple):
     block_target: float = 0.9  # of the target, so that rounding does not force another round
 
     # In the second stage, steps on a large block wait for memory, so they too are taken in float32,
-    # with the gradient recomputed in float64 after each round.
+    # and the gradient is computed again in float64 if their rounding matters.
     least_mixed: int = 1200  # variables
     mixed_reduction: float = 3e-5  # of the violation. Float32 can take a round so far, and it must
     least_mixed_progress: float = 0.1  # take it at least so far, or the rest is done in float64.
     mixed_ridge: float = 1e-6  # of the diagonal. It keeps a rounded K convex between equal rows.
+    step_rounding: float = 3e-6  # of the violation: what many steps add to the gradient's error
+    most_unchecked_error: float = 0.5  # of the target
+
+    # Conjugate gradients.
+    least_conjugate: int = 2000  # variables. Pair steps on a smaller block find it in the cache.
+    least_conjugate_share: float = 0.5  # of them must be free, and the violation must have to fall
+    least_conjugate_fall: float = 10.0  # by this factor, to pay for the preconditioner
+    pair_passes_per_fall: float = 1.0  # The rate to beat, in steps per variable and tenfold fall,
+    credited_falls: float = 1.0  # with a start of so many falls
+    clipped_share: float = 0.3  # of what will be clipped. A smaller residual ends a run.
+    mending_passes: float = 0.05  # pair steps per variable after a run
+    conjugate_entry_work: float = 0.02  # of a step, per entry, or twice that beyond the cache, plus
+    conjugate_line_work: float = 20.0  # for each line
+    preconditioner_line_work: float = 400.0
 
     # Pair steps.
-    most_overshoot: float = 0.6  # of a step. Over-relaxation helps an ill-conditioned block. It
-    plain_passes: float = 0.3  # begins if a tenfold fall takes more steps per variable than this,
-    half_overshoot_passes: float = 1.0  # and reaches half at about so many
-    plain_steps: int = 50  # that are not counted, since a small block needs them anyway
-    most_passes: int = (
-        100  # steps per variable. A block that needs more is left to Newton's method.
-    )
+    least_burst: int = 100  # steps between two extrapolations, which cost about 40 steps each, plus
+    burst_share: float = 0.2  # of the free variables, or
+    plain_passes: float = 0.7  # of all variables before the first
+    most_passes: int = 100  # steps per variable. A block that needs more goes to Newton's method.
     step_work: float = 50.0  # of one step, plus
     step_byte_work: float = 0.05  # for each byte in a line of the block, or twice that
     cache_bytes: int = 16 << 20  # if the block is larger than the last cache
@@ -77,8 +93,8 @@ class SmoSettings(NamedTuple):
     most_fruitless_rounds: int = 5  # without any gain that float64 can see
 
     # Warm starts along C.
-    most_bound_growth: float = 4.0  # After a larger factor, the last answer is no better than 0.
-    most_bounded_per_free: float = 0.3  # With fewer on their bounds, the margin is nearly hard.
+    most_bound_growth: float = 12.0  # After a larger factor, the last answer is no better than 0.
+    most_bounded_per_free: float = 1.0  # With fewer on their bounds, the margin is nearly hard.
     most_kept_error: float = 3e-4  # violation. A gradient with more error is computed again.
 
 

@@ -56,6 +56,8 @@ def solve_duals(
     for position in range(len(chosen)):
         k = chosen[position]
         dual, first, end = compiled_dual_at(batch, k), batch.starts[k], batch.starts[k + 1]
+        if not growth:  # The variables are others, so the block in memory is of no use.
+            progress.block_size = 0
         if not (growth and start_from_last(team, K, room, dual, growth)):
             start_afresh(team, K, room, dual, start[first:end])
         growth = 0.0

@@ -16,9 +16,10 @@ from qpsvm.dual.outcome import (
 )
 from qpsvm.dual.problem import Variables
 from qpsvm.dual.smo.gradient import compute_gradient, subtract_product
-from qpsvm.dual.smo.outer import optimise
+from qpsvm.dual.smo.outer import FINAL, optimise
 from qpsvm.dual.smo.start import restart
 from qpsvm.dual.smo.state import (
+    BLOCK_VARIABLES,
     ROUGH_BETA,
     ROUGH_DISTANCE,
     ROUGH_GRADIENT,
@@ -45,18 +46,20 @@ def run_stages(team: Team, K: Operator, room: Room, dual: Variables, goal: Goal)
     everything = lists.stage[: len(point.beta)]
     for i in range(len(everything)):
         everything[i] = i
-    outcome = optimise(team, K, room, point, lists, goal, everything, False)
-    if outcome == TOO_ROUGH:
+    coarse = room.settings.coarse_violation
+    outcome = optimise(team, K, room, point, lists, goal, everything, coarse)
+    is_rough = rounding_error(progress) > room.settings.most_rough_violation * progress.scale
+    if outcome == TOO_ROUGH or (outcome == CONVERGED and progress.single and is_rough):
         progress.single = False
         restart(team, K, room, point, lists, dual.totals[0] == 0)
-        outcome = optimise(team, K, room, point, lists, goal, everything, False)
+        outcome = optimise(team, K, room, point, lists, goal, everything, coarse)
     if outcome != CONVERGED:
         return outcome
     plan_final_stage(point, room.progress, room.settings, goal)
     if len(everything) > room.settings.most_single_stage:
         return _refine_near_levels(team, K, room, point, lists, goal)
     _stand_back_unless_solved(point, progress, everything)
-    return optimise(team, K, room, point, lists, goal, everything, True)
+    return optimise(team, K, room, point, lists, goal, everything, FINAL)
 
 
 @compiled_with(internal=True)
@@ -84,25 +87,34 @@ def _refine_near_levels(
         rough_beta[i], rough_gradient[i] = point.beta[i], point.gradient[i]
         if rough_distance[i] <= reach:
             rough_distance[i] = _NEAR
+    _widen_to_block(room, rough_distance, _list_near(rough_distance, lists.stage))
     near = lists.stage[: _list_near(rough_distance, lists.stage)]
+    if rough_single and len(near) > settings.least_mixed:
+        outcome = optimise(team, K, room, point, lists, goal, near, settings.fine_violation)
+        if outcome != CONVERGED and outcome != TOO_ROUGH:
+            return outcome
 
     # 2. Compute their gradient in float64, which also shows the error of the rough gradient.
     progress.single, error = False, 0.0
     progress.mixed = rough_single
+    single_gradient = lists.distance
+    for i in near:
+        single_gradient[i] = point.gradient[i]
     progress.kernel_work += compute_gradient(team, K, point, lists, near, False)
     for i in near:
-        if room.rounding_scale[point.rows[i]]:
-            error = max(
-                error,
-                abs(point.gradient[i] - rough_gradient[i]) / room.rounding_scale[point.rows[i]],
-            )
-        rough_gradient[i] = point.gradient[i]
+        correction, scale = (
+            point.gradient[i] - single_gradient[i],
+            room.rounding_scale[point.rows[i]],
+        )
+        rough_gradient[i] += correction
+        if scale:
+            error = max(error, abs(correction) / scale)
     error *= settings.error_margin
     _stand_back_unless_solved(point, progress, near)
 
     while True:
         # 3. Solve on them.
-        outcome = optimise(team, K, room, point, lists, goal, near, True)
+        outcome = optimise(team, K, room, point, lists, goal, near, FINAL)
         if outcome != CONVERGED:
             return outcome
 
@@ -142,6 +154,21 @@ def _refine_near_levels(
         for i in late:
             rough_distance[i] = _NEAR
         near = lists.stage[: _list_near(rough_distance, lists.stage)]
+
+
+@subroutine
+def _widen_to_block(room: Any, rough_distance: Any, n_near: int) -> None:
+    """If the block in memory has all the near variables and few others, take those too."""
+    progress, settings = room.progress[0], room.settings
+    held = room.longs[BLOCK_VARIABLES, : progress.block_size]
+    is_large = n_near > settings.least_mixed and progress.block_is_single
+    if is_large and len(held) < settings.most_widening * n_near:
+        n_held = 0
+        for i in held:
+            n_held += rough_distance[i] == _NEAR
+        if n_held == n_near:
+            for i in held:
+                rough_distance[i] = _NEAR
 
 
 @subroutine

@@ -69,6 +69,7 @@ def reset_counts(room: Any) -> None:
     progress.steps, progress.block_work, progress.kernel_work = 0, 0.0, 0.0
     progress.best_objective = progress.marked_objective = -np.inf
     progress.thorough = progress.gradient_is_kept = progress.mixed = False
+    progress.conjugate = True
     progress.single = room.fits_single and progress.size > room.settings.most_single_stage
 
 

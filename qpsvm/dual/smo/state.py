@@ -8,6 +8,7 @@ import numpy as np
 from qpsvm.base.arrays import Floats
 from qpsvm.dual.active_set import NewtonRoom, newton_room
 from qpsvm.dual.presolve import ABSENT
+from qpsvm.dual.smo import extrapolation, pairs
 from qpsvm.dual.smo.settings import SmoSettings
 from qpsvm.dual.subproblem import block_capacity
 from qpsvm.kernels.gram import Gram
@@ -17,13 +18,14 @@ from qpsvm.machine.signatures import (
     DoubleMatrixOut,
     Doubles,
     DoublesOut,
+    LongMatrixOut,
     Longs,
     LongsOut,
     SinglesOut,
     record,
 )
 from qpsvm.machine.simd import TAG_LIMIT
-from qpsvm.machine.vector import padded
+from qpsvm.machine.vector import WIDE_BYTES
 
 MOST_SHRINKINGS = 12  # Each removes a quarter or more, and mostly far more.
 N_BINS = 64  # of distances, when the working set is chosen
@@ -34,6 +36,7 @@ _PROGRESS = np.dtype(
         ("size", np.int64),  # variables after presolve
         ("single", np.bool_),  # whether blocks and products are in float32
         ("mixed", np.bool_),  # whether large blocks are in float32, though products are not
+        ("conjugate", np.bool_),  # Conjugate gradients have not yet lost to pair steps.
         ("block_size", np.int64),  # of the block that is in memory
         ("block_is_single", np.bool_),
         ("gradient_is_kept", np.bool_),  # It is good enough, everywhere, to warm-start from.
@@ -51,6 +54,10 @@ _PROGRESS = np.dtype(
         ("rounding_scale", np.float64),  # the mean of the Gram's, over the variables
         ("square_size", np.float64),  # the sum of |beta phi|^2, which sets the gradient's rounding
         ("n_shrinkings", np.int64),
+        # The choice of a working set's size.
+        ("free_if_growing", np.float64),  # variables, if nearly all the last violators became free
+        ("full_gain_rate", np.float64),  # per unit of work, in the last round of each kind
+        ("partial_gain_rate", np.float64),
         # The watch on progress.
         ("best_violation", np.float64),
         ("best_objective", np.float64),
@@ -81,11 +88,12 @@ class Room(NamedTuple):
     """The memory of one thread, for duals up to some size, and what SMO knows of the Gram."""
 
     doubles: DoubleMatrixOut
-    longs: Annotated[Floats, numba.int64, 2, False]
+    longs: LongMatrixOut
     block: DoublesOut
     single_block: SinglesOut  # the same memory
     block_lines: DoublesOut  # for pair steps
     single_block_lines: SinglesOut  # the same memory
+    history: DoublesOut  # for extrapolation
     capacity: int  # the most variables in a float64 block
     single_capacity: int
     newton: NewtonRoom
@@ -132,8 +140,9 @@ class Lists(NamedTuple):
 
 
 # The lines of `Room.doubles` that follow those of `Point` and `Lists`. The last is `read_beta`'s.
-BLOCK_LINES, ROUGH_BETA, ROUGH_GRADIENT, ROUGH_DISTANCE, SNAPSHOTS = 11, 16, 17, 18, 19
-BLOCK_ROWS = 10  # the line of `Room.longs` that follows them
+BLOCK_LINES, MIXED_LINES = 11, 16  # the first of five, and of two
+ROUGH_BETA, ROUGH_GRADIENT, ROUGH_DISTANCE, SNAPSHOTS = 18, 19, 20, 21
+BLOCK_VARIABLES = 10  # the line of `Room.longs` that lists those of the block in memory
 
 
 @subroutine
@@ -154,24 +163,36 @@ def lists_in(room: Any) -> Lists:
     )  # fmt: skip
 
 
+def line_length(size: int, itemsize: int) -> int:
+    """Return the entries in a line of a block: whole vectors, but no multiple of four vectors.
+
+    Lines of such a length would crowd into few sets of the processor's cache.
+    """
+    n_vectors = (size * itemsize - 1) // WIDE_BYTES + 1
+    if n_vectors > 4 and n_vectors % 4 == 0:
+        n_vectors += 1
+    return n_vectors * WIDE_BYTES // itemsize
+
+
 def new_room(gram: Gram, most_variables: int, settings: SmoSettings, single: bool) -> Room:
     """Reserve the memory. Only the pages that a solve touches are ever really taken."""
     length = max(most_variables + 1, 4 * N_BINS + 1) | 8  # Not a power of two, for the caches.
     capacity, single_capacity = (
         min(most_variables, _MOST_BLOCK, block_capacity(size)) for size in (8, 4)
     )
-    line = padded(single_capacity, np.float32)
+    line, single_line = line_length(capacity, 8), line_length(single_capacity, 4)
     block = workspace.empty(
-        (max(capacity * padded(capacity, float), single_capacity * line // 2),), aligned=True
+        (max(capacity * line, single_capacity * single_line // 2),), aligned=True
     )
-    lines = workspace.empty((6 * line,), aligned=True)
+    lines = workspace.empty((pairs.N_LINES * max(line, single_line),), aligned=True)
     return Room(
         workspace.empty((SNAPSHOTS + MOST_SHRINKINGS + 1, length)),
-        workspace.empty((BLOCK_ROWS + 1, length), np.int64),
+        workspace.empty((BLOCK_VARIABLES + 1, length), np.int64),
         block,
         block.view(np.float32),
         lines,
         lines.view(np.float32),
+        workspace.empty((extrapolation.N_LINES * single_capacity,)),
         capacity,
         single_capacity,
         newton_room(capacity),

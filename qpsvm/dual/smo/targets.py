@@ -11,7 +11,7 @@ from qpsvm.dual.smo.settings import SmoSettings
 from qpsvm.dual.smo.state import Goal, Point, Progress
 from qpsvm.machine.jit import compiled_with, subroutine
 
-_SINGLE_ROUNDING = 2e-7  # A float32 entry of K is right to about two roundings.
+SINGLE_ROUNDING = 2e-7  # A float32 entry of K is right to about two roundings.
 _TARGET_ROUNDINGS = 8.0  # of a gradient, from being updated many times
 _SPREAD_PER_MARGIN = 4.0  # Without targets, the scores span about so many margins.
 # The verifier accepts the error of w if the gap is below this times tol |w|^2.
@@ -44,7 +44,7 @@ def rounding_error(progress: Any) -> float:
     """The likely error of the gradient, in the working precision."""
     size = math.sqrt(max(progress.square_size, 0.0)) * progress.rounding_scale
     if progress.single:
-        return _SINGLE_ROUNDING * (size + progress.target_scale)
+        return SINGLE_ROUNDING * (size + progress.target_scale)
     return EPS * (size + _TARGET_ROUNDINGS * progress.target_scale)
 
 
