@@ -81,7 +81,8 @@ class SolvedDuals:
         report: Callable[[int], None] | None,
     ) -> None:
         """Solve and examine the chosen duals. `report` gets each count of newly finished ones."""
-        gram = self.gram = self._prepared_gram(chosen)
+        single = single and self.largest > SMO.most_single_stage
+        gram = self.gram = self._prepared_gram(chosen, single)
         block_work = (
             SETTINGS.least_block_work
             + SETTINGS.factorisations_work * min(self.largest, SETTINGS.most_factorised) ** 3
@@ -119,15 +120,15 @@ class SolvedDuals:
             self._compute_scores_together(chosen)
             map_shared(self._examine, pieces)
 
-    def _prepared_gram(self, chosen: Indices) -> Gram:
+    def _prepared_gram(self, chosen: Indices, single: bool) -> Gram:
         gram, n_rows = self.gram, len(self.gram.all_rows)
         if len(chosen) == 1:
-            return gram.for_solver(is_worth_caching(gram))
+            return gram.for_solver(is_worth_caching(gram), single)
         is_reused = (self.sizes[chosen] ** 2).sum() >= SETTINGS.least_reuse * n_rows**2
         is_small = n_rows <= SETTINGS.most_rows_always_cached and gram.can_cache
         if not (is_small or (is_reused and is_worth_caching(gram))):
-            return gram.for_solver(cached=False)
-        gram = gram.for_solver(cached=True)
+            return gram.for_solver(cached=False, single=single)
+        gram = gram.for_solver(cached=True, single=single)
         with new_team() as team:  # Threads can share a cache only once it is full.
             store_lines(team, gram.operator, gram.all_rows)
         return gram

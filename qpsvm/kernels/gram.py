@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from copy import copy
 from enum import Enum
 from typing import Any, Self
 
@@ -29,7 +28,7 @@ from qpsvm.kernels.operator import (
     multiply_own,
     product_room,
 )
-from qpsvm.kernels.points import Points, find_origin, shifted
+from qpsvm.kernels.points import Points, find_origin, sample_of, shifted
 from qpsvm.kernels.stored import READ_WORK
 from qpsvm.kernels.sweep import Sweep, sweep
 from qpsvm.kernels.tiles import POWER, Formula, Rows
@@ -51,6 +50,7 @@ _LEAST_DEAR_WORK = 10 * READ_WORK  # From here on, reading an entry beats evalua
 # Squares and quotients of values in this range stay well within float32.
 _SINGLE_RANGE = 1e-12, 1e12
 _MOST_SINGLE_LOSS = 1e5  # roundings; it leaves a float32 exponent two digits
+_MOST_UNCENTRED_LOSS = 4.0  # roundings. Up to here, centring would not save one digit.
 _PREDICTION_ERROR = 1e-8  # in units of f; the default tolerance of a certificate
 
 
@@ -61,6 +61,13 @@ class Convexity(Enum):
     ROUNDED = "The kernel matrix is convex only up to the rounding of its entries."
     SAMPLED = "The convexity of the kernel matrix was tested on a sample of rows, not proved."
     INDEFINITE = "The kernel is indefinite: this is a KKT point, and no global optimum is proved."
+
+
+def _loses_digits(kernel: RBF, sample: Matrix) -> bool:
+    """A Gaussian's exponent loses about gamma |x|^2 roundings."""
+    values = sample.ravel() if isinstance(sample, np.ndarray) else sample.data
+    square = float(np.einsum("i,i", values, values)) / sample.shape[0]
+    return not parameters_of(kernel)[0] * square <= _MOST_UNCENTRED_LOSS
 
 
 class Gram:
@@ -74,10 +81,11 @@ class Gram:
         self, X: Matrix, kernel: Kernel, rows: Indices | None = None, centre: bool = True
     ) -> None:
         self.all_rows = np.arange(X.shape[0])
+        self.origin: Floats = np.zeros(X.shape[1])
         if centre and isinstance(kernel, Linear | RBF):
-            self.origin: Floats = find_origin(X, self.all_rows if rows is None else rows)
-        else:
-            self.origin = np.zeros(X.shape[1])
+            sample = sample_of(X, self.all_rows if rows is None else rows)
+            if isinstance(kernel, Linear) or _loses_digits(kernel, sample):
+                self.origin = find_origin(sample)
         self.given_X, self.X = X, shifted(X, self.origin)
         self._set_kernel(kernel)
 
@@ -88,14 +96,6 @@ class Gram:
         indefinite = isinstance(kernel, Sigmoid | IndefinitePolynomial)
         self.convexity = Convexity.INDEFINITE if indefinite else Convexity.PROVED
         self.semidefinite = not indefinite  # Only then is K a matrix of inner products.
-
-    def with_kernel(self, kernel: Kernel) -> Self:
-        """Return K of the same rows for other parameters of the same kind of kernel."""
-        other = object.__new__(type(self))
-        vars(other).update(all_rows=self.all_rows, origin=self.origin, points=self.points)
-        vars(other).update(given_X=self.given_X, X=self.X)
-        other._set_kernel(kernel)
-        return other
 
     def changed(self, X: Matrix, kernel: Kernel, origin: Floats | None = None) -> "Gram":
         """Return K of some of these rows, perhaps shifted or scaled. It is as convex as this K."""
@@ -112,12 +112,13 @@ class Gram:
         self.diagonal = np.maximum(self.X.max(axis=1), -self.X.min(axis=1))
         self.lengths = np.sqrt(self.diagonal)
 
-    def for_solver(self, cached: bool) -> Self:
-        """Return a copy that can work in float32 and, if `cached`, keeps each line it computes."""
-        other, operator = copy(self), self.operator
+    def for_solver(self, cached: bool, single: bool = True) -> Self:
+        """Return a copy that keeps its lines if `cached`, and can work in float32 if `single`."""
+        other, operator = object.__new__(type(self)), self.operator
+        vars(other).update(vars(self))
         if self.precomputed:
             return other
-        if self.fits_single:
+        if single and self.fits_single:
             operator = operator._replace(single=self._layout.single)
         if cached:
             n_rows = len(self.all_rows)

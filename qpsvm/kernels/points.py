@@ -57,15 +57,14 @@ def sample_of(X: Matrix, rows: Indices) -> Matrix:
     return X[rows[:: -(-len(rows) // _SAMPLE_ROWS)]]
 
 
-def find_origin(X: Matrix, rows: Indices) -> Floats:
+def find_origin(sample: Matrix) -> Floats:
     """Return the median of each column whose offset dwarfs its spread, and 0 for the others.
 
     The median is one of the data's own values, so subtracting it is exact for the values near it.
     """
-    sample = sample_of(X, rows)
-    origin, count = np.zeros(X.shape[1]), sample.shape[0]
+    origin, count = np.zeros(sample.shape[1]), sample.shape[0]
     columns: Any = slice(None)
-    if sp.issparse(X):
+    if sp.issparse(sample):
         used, uses = np.unique(sample.indices, return_counts=True)
         columns = used[2 * uses > count]
         sample = sample[:, columns].toarray()

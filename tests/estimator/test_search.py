@@ -65,7 +65,7 @@ def agreeing(estimator, grid, X, y, fit=None, **options):
         ("SVC", [{"kernel": ["linear"], "C": [1, 0.1]}, {"kernel": ["poly"], "degree": [2, 3]}]),
         ("NuSVC", {"nu": [0.5, 0.3], "break_ties": [False, True]}),
         ("SVR", {"C": np.array([1, 10]), "epsilon": [0.2, 0.05], "gamma": np.array([0.1, 0.2])}),
-        ("NuSVR", {"C": [1, 10], "nu": [0.2, 0.6]}),
+        ("NuSVR", {"C": [0.3, 1], "nu": [0.2, 0.6]}),
     ],
 )
 @pytest.mark.parametrize("fit", [{}, {"sample_weight": WEIGHTS}], ids=["plain", "weighted"])

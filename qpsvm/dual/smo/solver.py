@@ -97,7 +97,8 @@ class Smo:
         self, dual: KernelDual, single: bool = True, settings: SmoSettings = SETTINGS
     ) -> None:
         self.variables = dual.variables
-        self.gram = dual.gram.for_solver(is_worth_caching(dual.gram))
+        single = single and len(dual.rows) > settings.most_single_stage
+        self.gram = dual.gram.for_solver(is_worth_caching(dual.gram), single)
         self.room = new_room(self.gram, len(dual.rows), settings, single)
 
     @property
