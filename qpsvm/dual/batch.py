@@ -87,9 +87,7 @@ class SolvedDuals:
             SETTINGS.least_block_work
             + SETTINGS.factorisations_work * min(self.largest, SETTINGS.most_factorised) ** 3
         )
-        goal = Goal(
-            self.tol, most_violation, most_steps, most_work(gram, self.largest), block_work, False
-        )
+        goal = Goal(self.tol, most_violation, most_steps, most_work(gram, self.largest), block_work)
         start, pieces = NO_DOUBLES if start is None else start, self._pieces(chosen)
         unclaimed, together = iter(pieces), self._may_share_products(chosen)
 

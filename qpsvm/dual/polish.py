@@ -10,6 +10,7 @@ from qpsvm.base.arrays import EPS, Floats, Indices, dense
 from qpsvm.dual.active_set import MOST_FREE, newton_room, solve_by_newton
 from qpsvm.dual.examination import Findings, examine
 from qpsvm.dual.feasibility import feasible_beta, snap
+from qpsvm.dual.presolve import Presolved
 from qpsvm.dual.problem import KernelDual
 from qpsvm.dual.subproblem import Subproblem, block_capacity, move
 from qpsvm.kernels.points import take_rows
@@ -22,7 +23,9 @@ class PolishSettings(NamedTuple):
 
     most_rounds: int = 12  # Each costs a certificate. A near answer needs one or two.
     most_fruitless_rounds: int = 4  # in a row; the stand-back from the margin has then been tried
+    free_per_unpolished: int = 300  # A proved answer may keep one tiny alpha among so many.
     most_violators: int = 1000  # variables in one block, which keeps a round to about a second
+    most_unmerged: int = 300  # variables, whose factorisation takes a fraction of a millisecond
     spare_variables: int = 32  # near the margin, which the step may turn into violators
     spare_if_not_optimal: int = 200  # more of them, since the step will then be longer
     likely_rounding: float = 1 / 8  # of the worst case, in a product with K
@@ -37,7 +40,7 @@ def polish(dual: KernelDual, given: Findings, stop: Callable[[], bool]) -> Findi
     """Return the findings of a better answer, with exact zeros, or else `given`."""
     alpha = dual.sign * given.beta
     n_moved = snap(alpha, dual.bounds, given.leads, _lead_unit(dual, given), alpha)
-    if given.conclusive and (given.figures.degenerate or not n_moved):
+    if given.conclusive and (given.figures.degenerate or _are_few(n_moved, alpha, dual.bounds)):
         return given
     beta, w = feasible_beta(dual.variables, dual.sign * alpha), None
     best, latest, fruitless = given, given, 0
@@ -57,6 +60,12 @@ def polish(dual: KernelDual, given: Findings, stop: Callable[[], bool]) -> Findi
         ):
             break
     return best
+
+
+def _are_few(n_moved: int, alpha: Floats, bounds: Floats) -> bool:
+    """Whether the variables that are all but on a bound are too few to be worth a factorisation."""
+    least_free = SETTINGS.free_per_unpolished * n_moved
+    return not n_moved or least_free < np.count_nonzero((alpha > 0) & (alpha < bounds))
 
 
 def _no_worse(new: Findings, old: Findings) -> bool:
@@ -88,7 +97,11 @@ def _refine(
     chosen = _near_margin(abs(beta), dual.bounds, latest)
     if chosen is None:
         return None
-    gram, rows, coefficients = dual.gram, dual.rows[chosen], dual.coefficients(beta)
+    # Equal rows would make the block larger, and singular. Few rows are not worth a search.
+    part = KernelDual(dual.gram, dual.variables.restricted(chosen))
+    presolved = Presolved(part, merging=len(chosen) > SETTINGS.most_unmerged)
+    near_dual, near_beta = presolved.variables, presolved.summed(beta[chosen])
+    gram, rows, coefficients = dual.gram, near_dual.rows, dual.coefficients(beta)
     if gram.linear:
         w, near = gram.combine(coefficients) if w is None else w, take_rows(gram.X, rows)
         scores, noise = near @ w, EPS * (abs(near) @ abs(w))
@@ -99,13 +112,18 @@ def _refine(
         support = np.flatnonzero(coefficients)
         scores = gram.times(rows, support, coefficients[support])
         noise = SETTINGS.likely_rounding * gram.rounding(coefficients)[rows]
-    target, group, near_beta = dual.target[chosen], dual.group[chosen], beta[chosen]
+    target, group, sign, bounds = (
+        near_dual.target,
+        near_dual.group,
+        near_dual.sign,
+        near_dual.bounds,
+    )
     levels = latest.levels[group]
     noise += EPS * (abs(target) + abs(levels))
     # A row that rounding leaves inside the margin costs bound - alpha, and one outside only alpha.
-    cheaper_outside = dual.bounds[chosen] > SETTINGS.outside_is_cheaper * abs(near_beta)
-    gradient = target + stand_back * dual.sign[chosen] * noise * cheaper_outside - scores - levels
-    signed_bounds, step = dual.sign[chosen] * dual.bounds[chosen], np.zeros(len(chosen))
+    cheaper_outside = bounds > SETTINGS.outside_is_cheaper * abs(near_beta)
+    gradient = target + stand_back * sign * noise * cheaper_outside - scores - levels
+    signed_bounds, step = sign * bounds, np.zeros(len(rows))
     low, high = np.minimum(signed_bounds, 0), np.maximum(signed_bounds, 0)
     block = Subproblem(
         gradient,
@@ -124,7 +142,7 @@ def _refine(
         return None
     move(near_beta, step, low, high)
     beta = workspace.copy(beta)
-    beta[chosen] = near_beta
+    beta[chosen] = presolved.shared_out(near_beta)
     # The best b would put a row back on the very margin from which it stood back.
     free, b_range = (block.low < step) & (step < block.high), None
     if stand_back and len(latest.levels) == 1 and (free & cheaper_outside).any():

@@ -87,14 +87,7 @@ class Presolved:
         self.leaders = kept = leaders[: merge(given, first_copy, table, self.place, leaders)]
         self.variables = given
         if len(kept) < len(given.rows):
-            arrays = (
-                given.rows[kept],
-                given.target[kept],
-                given.sign[kept],
-                self.summed(given.bounds),
-                given.group[kept],
-            )
-            self.variables = Variables(*arrays, given.totals, given.constant, given.homogeneous)
+            self.variables = given.restricted(kept)._replace(bounds=self.summed(given.bounds))
 
     def summed(self, values: Floats) -> Floats:
         sums = np.empty(len(self.leaders))

@@ -35,6 +35,16 @@ class Variables(NamedTuple):
     constant: float
     homogeneous: bool  # The objective is -|w|^2/2 alone, so w = 0 may be optimal at every scale.
 
+    def restricted(self, chosen: Longs) -> "Variables":
+        """Return only the chosen variables, with the totals of them all."""
+        return self._replace(
+            rows=self.rows[chosen],
+            target=self.target[chosen],
+            sign=self.sign[chosen],
+            bounds=self.bounds[chosen],
+            group=self.group[chosen],
+        )
+
 
 @record
 class DualBatch(NamedTuple):
@@ -49,6 +59,20 @@ class DualBatch(NamedTuple):
     totals: DoubleMatrix  # one line for each dual
     constants: Doubles
     homogeneous: bool
+
+
+def batch_of_one(dual: Variables) -> DualBatch:
+    return DualBatch(
+        starts=np.array([0, len(dual.rows)]),
+        rows=dual.rows,
+        target=dual.target,
+        sign=dual.sign,
+        bounds=dual.bounds,
+        group=dual.group,
+        totals=dual.totals[None],
+        constants=np.array([dual.constant]),
+        homogeneous=dual.homogeneous,
+    )
 
 
 def dual_at(batch: Any, k: int) -> Variables:

@@ -14,7 +14,7 @@ from qpsvm.base.errors import InputError
 from qpsvm.estimator.nu import feasible_nu, is_feasible, nu_limit
 from qpsvm.solving.batch import Tasks
 from qpsvm.svm.decision import DecisionRule, Task
-from qpsvm.svm.one_vs_one import class_pairs
+from qpsvm.svm.one_vs_one import class_pairs, rows_of_pairs
 
 
 def ranges(starts: Indices, lengths: Indices) -> Indices:
@@ -96,6 +96,7 @@ class TrainingSet:
 class ClassPairs(TrainingSet):
     """A problem for each pair of classes that both have weight, on their rows in the order of X."""
 
+    lines: Indices  # see `PairRows`
     classes: NDArray[Any]
     class_weight: Floats
     labels: Indices  # each row's place in `classes`
@@ -118,21 +119,15 @@ class ClassPairs(TrainingSet):
                 f"but has {len(weighted)} class."
             )
         weights = sample_weight * factors[labels]
-        if len(classes) == 2:
-            earlier, later = class_pairs(2)
-            starts: Indices = np.array([0, len(y)])
-            rows: Indices = np.arange(len(y))
-            is_later = labels == 1
-        else:
-            earlier, later = (weighted[side] for side in class_pairs(len(weighted)))
-            starts, rows = _rows_of_pairs(labels, earlier, later)
-            is_later = labels[rows] == np.repeat(later, np.diff(starts))
+        earlier, later = (weighted[side] for side in class_pairs(len(weighted)))
+        pairs = rows_of_pairs(labels, earlier, later)
         return cls(
             task="classification",
-            starts=starts,
-            rows=rows,
-            y=2.0 * is_later - 1,
-            weights=weights[rows],
+            starts=pairs.starts,
+            rows=pairs.rows,
+            y=pairs.y,
+            weights=weights.take(pairs.rows),
+            lines=pairs.lines,
             classes=classes,
             class_weight=factors,
             labels=labels,
@@ -208,7 +203,7 @@ class ClassPairs(TrainingSet):
             by_row = coefficients[None]
         else:
             by_row = np.zeros((n_classes - 1, len(self.labels)))
-            by_row[self._lines(), self.rows] = coefficients
+            by_row[self.lines, self.rows] = coefficients
         used = np.flatnonzero(by_row.any(axis=0))
         used_labels = self.labels[used]
         support = used[used_labels.argsort(kind="stable")]
@@ -231,13 +226,7 @@ class ClassPairs(TrainingSet):
     def coefficients_in(self, rule: DecisionRule) -> Floats | None:
         if len(rule.coefficients) != len(self.classes) - 1:
             return None
-        return _by_training_row(rule, len(self.labels))[self._lines(), self.rows]
-
-    def _lines(self) -> Indices:
-        """For each entry of `rows`, the line of LIBSVM's layout that holds its coefficient."""
-        lengths = np.diff(self.starts)
-        of_later, of_earlier = np.repeat(self.earlier, lengths), np.repeat(self.later - 1, lengths)
-        return np.where(self.y > 0, of_later, of_earlier)
+        return _by_training_row(rule, len(self.labels))[self.lines, self.rows]
 
 
 def _class_factors(class_weight: Any, classes: NDArray[Any], totals: Floats) -> Floats:
@@ -251,17 +240,6 @@ def _class_factors(class_weight: Any, classes: NDArray[Any], totals: Floats) -> 
     if not (np.isfinite(factors) & (factors >= 0)).all():
         raise InputError(f"class_weight must be finite and 0 or more: {class_weight}.")
     return factors
-
-
-def _rows_of_pairs(labels: Indices, earlier: Indices, later: Indices) -> tuple[Indices, Indices]:
-    """Return where each pair starts, and the concatenation of the pairs' rising rows."""
-    by_class, sizes = labels.argsort(kind="stable"), np.bincount(labels)
-    members = np.column_stack([earlier, later]).ravel()
-    rows = by_class[ranges((sizes.cumsum() - sizes)[members], sizes[members])]
-    lengths = sizes[earlier] + sizes[later]
-    # With these offsets, one sort orders the rows of every pair and keeps the pairs apart.
-    offsets = np.repeat(np.arange(len(lengths)) * len(labels), lengths)
-    return np.concatenate([[0], lengths.cumsum()]), np.sort(rows + offsets) - offsets
 
 
 def _by_training_row(rule: DecisionRule, n_rows: int) -> Floats:

@@ -63,13 +63,6 @@ class Convexity(Enum):
     INDEFINITE = "The kernel is indefinite: this is a KKT point, and no global optimum is proved."
 
 
-def _loses_digits(kernel: RBF, sample: Matrix) -> bool:
-    """A Gaussian's exponent loses about gamma |x|^2 roundings."""
-    values = sample.ravel() if isinstance(sample, np.ndarray) else sample.data
-    square = float(np.einsum("i,i", values, values)) / sample.shape[0]
-    return not parameters_of(kernel)[0] * square <= _MOST_UNCENTRED_LOSS
-
-
 class Gram:
     """K of the rows of X. `rows` (by default all) are those that decide the origin.
 
@@ -81,13 +74,20 @@ class Gram:
         self, X: Matrix, kernel: Kernel, rows: Indices | None = None, centre: bool = True
     ) -> None:
         self.all_rows = np.arange(X.shape[0])
+        self.given_X = self.X = X
         self.origin: Floats = np.zeros(X.shape[1])
-        if centre and isinstance(kernel, Linear | RBF):
-            sample = sample_of(X, self.all_rows if rows is None else rows)
-            if isinstance(kernel, Linear) or _loses_digits(kernel, sample):
-                self.origin = find_origin(sample)
-        self.given_X, self.X = X, shifted(X, self.origin)
         self._set_kernel(kernel)
+        if centre and (self.linear or (isinstance(kernel, RBF) and self._loses_digits())):
+            self.origin = find_origin(sample_of(X, self.all_rows if rows is None else rows))
+            self.X = shifted(X, self.origin)
+            if self.X is not X:
+                vars(self).pop("points", None)
+
+    def _loses_digits(self) -> bool:
+        """A Gaussian's exponent loses about gamma |x|^2 roundings."""
+        with np.errstate(over="ignore"):
+            loss = self.gamma * float(self.points.squares.sum())
+        return loss > _MOST_UNCENTRED_LOSS * len(self.all_rows)
 
     def _set_kernel(self, kernel: Kernel) -> None:
         self.kernel = kernel

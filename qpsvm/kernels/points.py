@@ -32,7 +32,10 @@ _LONGEST_PROBE = 64  # places that are tried in the hash table of rows
 
 
 def take_rows(X: Matrix, rows: Indices) -> Matrix:
-    return X.take(rows, axis=0) if isinstance(X, np.ndarray) else X[rows]  # `take` is the quicker.
+    if not isinstance(X, np.ndarray):
+        return X[rows]
+    out = workspace.empty((len(rows), X.shape[1]), X.dtype)
+    return X.take(rows, axis=0, out=out, mode="wrap")  # The default mode would copy twice.
 
 
 def restricted(X: Matrix, kernel: Kernel, rows: Indices) -> Matrix:
@@ -79,7 +82,10 @@ def shifted(X: Matrix, origin: Floats) -> Matrix:
     if not origin.any():
         return X
     if sp.issparse(X):
-        X = X - sp.csr_array(np.ones((X.shape[0], 1))) @ sp.csr_array(origin[None])
+        columns, n_rows = origin.nonzero()[0].astype(X.indices.dtype), X.shape[0]
+        starts = len(columns) * np.arange(n_rows + 1)
+        copies = np.tile(origin[columns], n_rows), np.tile(columns, n_rows), starts
+        X = X - sp.csr_array(copies, X.shape)
         X.sort_indices()  # SciPy would do it later, in place, when the array may be read-only.
         return X
     return np.subtract(X, origin, out=workspace.empty(X.shape))

@@ -7,13 +7,22 @@ of class i are in line j - 1, and those of class j are in line i.
 """
 
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
 from qpsvm.base.arrays import Floats, Indices, Matrix
+from qpsvm.machine import workspace
 from qpsvm.machine.jit import compiled
-from qpsvm.machine.signatures import DoubleMatrix, DoubleMatrixOut, Doubles, Longs, LongsOut
+from qpsvm.machine.signatures import (
+    DoubleMatrix,
+    DoubleMatrixOut,
+    Doubles,
+    DoublesOut,
+    Longs,
+    LongsOut,
+)
 
 
 @lru_cache(8)
@@ -23,6 +32,52 @@ def class_pairs(n_classes: int) -> tuple[Indices, Indices]:
     earlier.setflags(write=False)
     later.setflags(write=False)
     return earlier, later
+
+
+class PairRows(NamedTuple):
+    """The rising rows of each pair, end to end: pair k has those from starts[k] to the next."""
+
+    starts: Indices
+    rows: Indices
+    y: Floats
+    lines: Indices  # the line of LIBSVM's layout that holds each one's coefficient
+
+
+def rows_of_pairs(labels: Indices, earlier: Indices, later: Indices) -> PairRows:
+    """`labels` are the rows' classes, counting from 0."""
+    if labels.max() == 1:
+        size = len(labels)
+        return PairRows(np.array([0, size]), np.arange(size), 2.0 * labels - 1, np.zeros(size, int))
+    sizes = np.bincount(labels)
+    class_starts = np.append(0, sizes.cumsum())
+    starts = np.append(0, (sizes[earlier] + sizes[later]).cumsum())
+    rows, lines = workspace.empty((2, starts[-1]), np.int64)
+    y = workspace.empty(rows.shape)
+    _merge_classes(labels.argsort(kind="stable"), class_starts, earlier, later, rows, y, lines)
+    return PairRows(starts, rows, y, lines)
+
+
+@compiled
+def _merge_classes(
+    by_class: Longs,
+    class_starts: Longs,
+    earlier: Longs,
+    later: Longs,
+    rows: LongsOut,
+    y: DoublesOut,
+    lines: LongsOut,
+) -> None:
+    place, beyond = 0, len(by_class)
+    for pair in range(len(earlier)):
+        i, end_i = class_starts[earlier[pair]], class_starts[earlier[pair] + 1]
+        j, end_j = class_starts[later[pair]], class_starts[later[pair] + 1]
+        for _ in range(end_i - i + end_j - j):
+            of_earlier = by_class[i] if i < end_i else beyond
+            of_later = by_class[j] if j < end_j else beyond
+            is_later = of_later < of_earlier
+            rows[place], y[place] = min(of_earlier, of_later), 2.0 * is_later - 1
+            lines[place] = earlier[pair] if is_later else later[pair] - 1
+            i, j, place = i + (not is_later), j + is_later, place + 1
 
 
 def by_pair(coefficients: Floats, n_support: Indices) -> Matrix:

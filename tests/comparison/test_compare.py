@@ -62,7 +62,9 @@ def test_a_crash_is_a_row_and_its_words_stay_text():
 
 
 def test_backends_agree_that_no_hard_margin_exists():
-    comparison = qpsvm.compare(build(CASES["hard_margin_not_separable"]))
+    # SLSQP is left out: with some builds of BLAS it claims an optimum here, and is rightly blamed.
+    problem = build(CASES["hard_margin_not_separable"])
+    comparison = qpsvm.compare(problem, ["cvxpy-primal", "cvxopt-dual", "smo"])
     assert comparison.agree
     assert "no hard margin exists" in comparison.verdict
 

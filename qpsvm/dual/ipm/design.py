@@ -7,8 +7,16 @@ from qpsvm.base.arrays import Floats, Indices, Matrix
 from qpsvm.dual.problem import Variables
 from qpsvm.machine import workspace
 from qpsvm.machine.jit import compiled
-from qpsvm.machine.signatures import DoubleMatrix, DoubleMatrixOut, Doubles, Ints, Longs
-from qpsvm.machine.simd import element
+from qpsvm.machine.signatures import (
+    DoubleMatrix,
+    DoubleMatrixOut,
+    Doubles,
+    DoublesOut,
+    Ints,
+    IntsOut,
+    Longs,
+)
+from qpsvm.machine.simd import element, put
 from qpsvm.machine.threads import map_shared
 
 _WORK_PER_PART = 2_000_000  # multiply-adds; less is done before a helper would wake
@@ -43,6 +51,36 @@ def _transpose_signed(features: DoubleMatrix, dual: Variables, lines: DoubleMatr
                 )
 
 
+@compiled
+def _copy_signed(
+    values: Doubles,
+    columns: Ints,
+    starts: Longs,
+    dual: Variables,
+    width: int,
+    new_values: DoublesOut,
+    new_columns: IntsOut,
+) -> None:
+    place = 0
+    for i in range(len(dual.rows)):
+        for entry in range(starts[dual.rows[i]], starts[dual.rows[i] + 1]):
+            put(new_values, place, dual.sign[i] * element(values, entry))
+            put(new_columns, place, element(columns, entry))
+            place += 1
+        new_values[place], new_columns[place] = dual.sign[i], width + dual.group[i]
+        place += 1
+
+
+def _signed_sparse_rows(features: Matrix, dual: Variables) -> Matrix:
+    """SciPy would take four passes to pick the rows, add the indicators and apply the signs."""
+    starts, width = features.indptr.astype(np.int64), features.shape[1]
+    new_starts = np.append(0, (np.diff(starts)[dual.rows] + 1).cumsum())
+    values, columns = workspace.empty((new_starts[-1],)), np.empty(new_starts[-1], np.int32)
+    given_columns = features.indices.astype(np.int32, copy=False)
+    _copy_signed(features.data, given_columns, starts, dual, width, values, columns)
+    return sp.csr_array((values, columns, new_starts), (len(dual.rows), width + len(dual.totals)))
+
+
 class Design:
     """Holds A^T where dense, since then every operation runs along long lines."""
 
@@ -59,14 +97,7 @@ class Design:
     def of(cls, features: Matrix, dual: Variables) -> "Design":
         n_groups = len(dual.totals)
         if sp.issparse(features):
-            size = len(dual.rows)
-            indicators = sp.csr_array(
-                (np.ones(size), dual.group, np.arange(size + 1)), (size, n_groups)
-            )
-            A = sp.hstack([features[dual.rows], indicators], format="csr")
-            A.data *= np.repeat(dual.sign, np.diff(A.indptr))
-            A.sort_indices()
-            return cls(A)
+            return cls(_signed_sparse_rows(features, dual))
         lines = workspace.empty((features.shape[1] + n_groups, len(dual.rows)))
         _transpose_signed(features, dual, lines)
         return cls(lines.T)

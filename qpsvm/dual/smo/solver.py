@@ -11,7 +11,7 @@ from qpsvm.dual.outcome import (
     RUNNING,
     Result,
 )
-from qpsvm.dual.problem import DualBatch, KernelDual, compiled_dual_at
+from qpsvm.dual.problem import DualBatch, KernelDual, batch_of_one, compiled_dual_at
 from qpsvm.dual.smo.settings import SETTINGS, SmoSettings
 from qpsvm.dual.smo.stages import run_stages
 from qpsvm.dual.smo.start import bound_growth, read_beta, start_afresh, start_from_last
@@ -63,16 +63,8 @@ def solve_duals(
         growth = 0.0
         if position + 1 < len(chosen):
             growth = bound_growth(dual, compiled_dual_at(batch, chosen[position + 1]))
-        keep_gradient = 1 <= growth <= room.settings.most_bound_growth
-        own_goal = Goal(
-            goal.tol,
-            goal.most_violation,
-            goal.most_steps,
-            goal.most_work,
-            goal.most_block_work,
-            keep_gradient,
-        )
-        outcome = run_stages(team, K, room, dual, own_goal)
+        progress.keep_gradient = 1 <= growth <= room.settings.most_bound_growth
+        outcome = run_stages(team, K, room, dual, goal)
         read_beta(room, dual, beta[first:end])
         counts[k, STEPS], counts[k, OUTCOME] = progress.steps, outcome
         counts[k, WORK] = progress.block_work + progress.kernel_work
@@ -118,21 +110,13 @@ class Smo:
         watch: Callable[[], bool],
         interval: int,
     ) -> Result:
-        dual, size = self.variables, len(self.variables.rows)
-        batch = DualBatch(
-            np.array([0, size]),
-            *dual[:5],
-            dual.totals[None],
-            np.array([dual.constant]),
-            dual.homogeneous,
-        )
+        batch, size = batch_of_one(self.variables), len(self.variables.rows)
         goal = Goal(
             tol=tol,
             most_violation=np.inf,
             most_steps=int(min(most_steps, NO_STEP_LIMIT)),
             most_work=most_work(self.gram, size),
             most_block_work=np.inf,
-            keep_gradient=False,
         )
         beta, counts = np.empty(size), np.empty((1, N_COUNTS))
         start = NO_DOUBLES if start is None else start

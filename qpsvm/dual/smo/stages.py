@@ -133,7 +133,7 @@ def _refine_near_levels(
                 + error * room.rounding_scale[point.rows[i]]
                 + level_change
             )
-            if rough_distance[i] != _NEAR and (rough_distance[i] < drift or goal.keep_gradient):
+            if rough_distance[i] != _NEAR and (rough_distance[i] < drift or progress.keep_gradient):
                 lists.working[n_doubtful], point.gradient[i] = i, rough_gradient[i]
                 n_doubtful += 1
         doubtful = lists.working[:n_doubtful]
@@ -147,7 +147,7 @@ def _refine_near_levels(
             small_error = (
                 error * progress.rounding_scale < settings.most_kept_error * progress.scale
             )
-            progress.gradient_is_kept = goal.keep_gradient and small_error
+            progress.gradient_is_kept = progress.keep_gradient and small_error
             return CONVERGED
         progress.kernel_work += compute_gradient(team, K, point, lists, late, False)
         stand_back(point, progress, late)

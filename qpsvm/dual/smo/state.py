@@ -39,6 +39,7 @@ _PROGRESS = np.dtype(
         ("conjugate", np.bool_),  # Conjugate gradients have not yet lost to pair steps.
         ("block_size", np.int64),  # of the block that is in memory
         ("block_is_single", np.bool_),
+        ("keep_gradient", np.bool_),  # The next dual wants the gradient of every variable.
         ("gradient_is_kept", np.bool_),  # It is good enough, everywhere, to warm-start from.
         ("steps", np.int64),
         ("block_work", np.float64),
@@ -80,7 +81,6 @@ class Goal(NamedTuple):
     most_steps: int
     most_work: float
     most_block_work: float  # beyond the work on K
-    keep_gradient: bool  # End with the gradient of every variable, for a warm start.
 
 
 @record
