@@ -123,7 +123,7 @@ def run_auto(problem: SVMProblem, request: Request) -> Answer:
     if watch.features is not None:
         second = _then_ipm(problem, request, watch.features, answer.alpha)
         return second.but(iterations=(answer.iterations or 0) + (second.iterations or 0))
-    retry = partial(_retry_by_ipm, problem, request, rank_worth_a_retry(problem.gram, smo.progress))
+    retry = partial(_retry_by_ipm, problem, request, smo.progress)
     return answer.but(method="smo", retry=retry)
 
 
@@ -137,7 +137,7 @@ def _then_ipm(problem: SVMProblem, request: Request, features: Matrix, alpha: Fl
 
 
 def _retry_by_ipm(
-    problem: SVMProblem, request: Request, most_rank: int, alpha: Floats
+    problem: SVMProblem, request: Request, progress: Any, alpha: Floats
 ) -> Answer | None:
-    features = factor(problem.gram, most_rank, request.expired)
+    features = factor(problem.gram, rank_worth_a_retry(problem.gram, progress), request.expired)
     return None if features is None else _then_ipm(problem, request, features, alpha)

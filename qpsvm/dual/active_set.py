@@ -50,7 +50,7 @@ _GONE = -1  # a member that has left; its line of U is a line of the identity
 
 
 @record
-class NewtonRoom(NamedTuple):
+class NewtonScratch(NamedTuple):
     factor: DoublesOut
     lines: DoubleMatrixOut  # seven, each with a value for every variable and spare slot
     members: LongsOut
@@ -69,25 +69,25 @@ class _Factor(NamedTuple):
     ridge: float
 
 
-def newton_room(n_variables: int) -> NewtonRoom:
+def newton_scratch(n_variables: int) -> NewtonScratch:
     slots = min(n_variables, MOST_FREE, block_capacity()) + SETTINGS.spare_slots
     length = n_variables + SETTINGS.spare_slots
-    return NewtonRoom(
+    return NewtonScratch(
         workspace.empty((slots**2,)), np.empty((7, length)), np.empty(length, np.int64)
     )
 
 
 @subroutine
-def _list_free(block: Any, members: Any, rooms: Any) -> int:
+def _list_free(block: Any, members: Any, slacks: Any) -> int:
     """List the free variables, those nearest to a bound last, where leaving costs least."""
     count = 0
     for i in range(len(block.step)):
         if is_free(block, i):
-            room, place = min(block.high[i] - block.step[i], block.step[i] - block.low[i]), count
-            while place and rooms[place - 1] < room:
-                members[place], rooms[place] = members[place - 1], rooms[place - 1]
+            slack, place = min(block.high[i] - block.step[i], block.step[i] - block.low[i]), count
+            while place and slacks[place - 1] < slack:
+                members[place], slacks[place] = members[place - 1], slacks[place - 1]
                 place -= 1
-            members[place], rooms[place], count = i, room, count + 1
+            members[place], slacks[place], count = i, slack, count + 1
     return count
 
 
@@ -281,17 +281,17 @@ def _newton_step(
 
 @compiled
 def solve_by_newton(
-    team: Team, K: DoubleMatrix, block: Subproblem, room: NewtonRoom, target: float
+    team: Team, K: DoubleMatrix, block: Subproblem, scratch: NewtonScratch, target: float
 ) -> float:
     """Bring the KKT violation down to `target`, or as far as rounding lets it. Return the work."""
-    lines, members, size = room.lines, room.members, len(block.step)
+    lines, members, size = scratch.lines, scratch.members, len(block.step)
     lift, work, least_violation, fruitless = 2 * _typical(block.sizes), 0.0, np.inf, 0
     for _ in range(20 + size // 8):  # Each pass fills the spare slots, so this many are ample.
         count = n_members = _list_free(block, members, lines[0])
         n_slots = count + SETTINGS.spare_slots
-        if n_slots**2 > len(room.factor):
+        if n_slots**2 > len(scratch.factor):
             break
-        U, ridge = as_matrix(room.factor, n_slots, n_slots), EPS * (4 + math.sqrt(n_slots))
+        U, ridge = as_matrix(scratch.factor, n_slots, n_slots), EPS * (4 + math.sqrt(n_slots))
         factor = _Factor(
             U, members, lines[0], lines[1:4], lines[4], lines[5], lines[6], lift, ridge
         )

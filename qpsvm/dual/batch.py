@@ -6,17 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from qpsvm.base.arrays import Floats, Indices
-from qpsvm.dual.batch_examination import ROOM_LINES, Verdicts, compute_scores, examine_duals
+from qpsvm.dual.batch_examination import SCRATCH_LINES, Verdicts, compute_scores, examine_duals
 from qpsvm.dual.examination import Findings
 from qpsvm.dual.problem import DualBatch
 from qpsvm.dual.residuals import N_LINES, Figures
 from qpsvm.dual.smo.settings import SETTINGS as SMO
 from qpsvm.dual.smo.solver import N_COUNTS, is_worth_caching, most_work, solve_duals
 from qpsvm.dual.smo.start import measure_growths
-from qpsvm.dual.smo.state import Goal, new_room
+from qpsvm.dual.smo.state import Goal, new_state
 from qpsvm.kernels.gram import Gram
 from qpsvm.kernels.matrix_product import times_matrix
-from qpsvm.kernels.operator import product_room, store_lines
+from qpsvm.kernels.operator import product_scratch, store_lines
 from qpsvm.kernels.stored import READ_WORK
 from qpsvm.machine import workspace
 from qpsvm.machine.jit import compiled
@@ -92,14 +92,14 @@ class SolvedDuals:
         unclaimed, together = iter(pieces), self._may_share_products(chosen)
 
         def work() -> None:
-            room = new_room(gram, self.largest, SMO, single)
+            state = new_state(gram, self.largest, SMO, single)
             for piece in unclaimed:
                 raise_if_cancelled()
                 with new_team(stop, 0 if stop and stop() else CHECK_INTERVAL) as team:
                     solve_duals(
                         team,
                         gram.operator,
-                        room,
+                        state,
                         self.duals,
                         piece,
                         goal,
@@ -165,9 +165,16 @@ class SolvedDuals:
         return bool(together + SETTINGS.matrix_start_work < entry_work * (rows_each**2).sum() / 2)
 
     def _compute_scores(self, team: Indices, chosen: Indices) -> None:
-        gram, room = self.gram, product_room(len(self.gram.all_rows), self.largest)
+        gram, scratch = self.gram, product_scratch(len(self.gram.all_rows), self.largest)
         compute_scores(
-            team, gram.operator, gram.first_copy, self.duals, chosen, self.beta, self.scores, room
+            team,
+            gram.operator,
+            gram.first_copy,
+            self.duals,
+            chosen,
+            self.beta,
+            self.scores,
+            scratch,
         )
 
     def _compute_scores_together(self, chosen: Indices) -> None:
@@ -184,7 +191,7 @@ class SolvedDuals:
         return times_matrix(self.gram, rows, coefficients)
 
     def _examine(self, chosen: Indices) -> Floats:
-        room = np.empty(ROOM_LINES * self.largest)
+        scratch = np.empty(SCRATCH_LINES * self.largest)
         examine_duals(
             self.duals,
             chosen,
@@ -193,10 +200,10 @@ class SolvedDuals:
             self.lengths,
             self.rounding_scale,
             self.tol,
-            room,
+            scratch,
             self.verdicts,
         )
-        return room
+        return scratch
 
     def findings(self, k: int, w: Floats | None) -> Findings:
         """Return what the examination of dual k found, variable by variable. It needs no K."""

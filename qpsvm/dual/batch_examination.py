@@ -7,14 +7,14 @@ from qpsvm.dual.feasibility import repair
 from qpsvm.dual.levels import group_interval
 from qpsvm.dual.problem import DualBatch, compiled_dual_at
 from qpsvm.dual.residuals import N_LINES, Products, holds, kernel_squares, measure, w_is_proved
-from qpsvm.kernels.operator import Operator, ProductRoom, multiply_own
+from qpsvm.kernels.operator import Operator, ProductScratch, multiply_own
 from qpsvm.machine.intrinsics import as_matrix
 from qpsvm.machine.jit import compiled, subroutine
 from qpsvm.machine.signatures import DoubleMatrixOut, Doubles, DoublesOut, Longs, record
 from qpsvm.machine.team import Team
 
 _holds, _w_is_proved = subroutine(holds), subroutine(w_is_proved)
-ROOM_LINES = N_LINES + 5
+SCRATCH_LINES = N_LINES + 5
 
 
 @record
@@ -35,13 +35,13 @@ def compute_scores(
     chosen: Longs,
     beta: Doubles,
     scores: DoublesOut,
-    room: ProductRoom,
+    scratch: ProductScratch,
 ) -> None:
     """Write K beta for the variables of the chosen duals."""
     for k in chosen:
         first, end = batch.starts[k], batch.starts[k + 1]
         multiply_own(
-            team, K, first_copy, batch.rows[first:end], beta[first:end], scores[first:end], room
+            team, K, first_copy, batch.rows[first:end], beta[first:end], scores[first:end], scratch
         )
 
 
@@ -54,19 +54,19 @@ def examine_duals(
     lengths: Doubles,
     rounding_scale: Doubles,
     tol: float,
-    room: DoublesOut,
+    scratch: DoublesOut,
     verdicts: Verdicts,
 ) -> None:
     """Write the verdicts on the chosen duals. `lengths` and `rounding_scale` are the Gram's.
 
-    `room` holds ROOM_LINES values for each variable, and begins with the last dual's `by_variable`.
+    `scratch` has SCRATCH_LINES values per variable, and begins with the last dual's `by_variable`.
     """
     for k in chosen:
         dual, first, end = compiled_dual_at(batch, k), batch.starts[k], batch.starts[k + 1]
         beta, scores, lines = (
             all_beta[first:end],
             all_scores[first:end],
-            as_matrix(room, ROOM_LINES, end - first),
+            as_matrix(scratch, SCRATCH_LINES, end - first),
         )
         feasible, own_lengths, rounding = lines[N_LINES], lines[N_LINES + 1], lines[N_LINES + 2]
         size = 0.0

@@ -64,10 +64,10 @@ def _next_kink(kinks: Any, pivot: float, beyond: float) -> float:
 
 @compiled
 def group_interval(
-    dual: Variables, scores: Doubles, group: int, room: DoubleMatrixOut
+    dual: Variables, scores: Doubles, group: int, scratch: DoubleMatrixOut
 ) -> tuple[float, float]:
-    """Return the interval of the best levels of one group. `room` has two lines."""
-    kinks, weights, count = room[0], room[1], 0
+    """Return the interval of the best levels of one group. `scratch` has two lines."""
+    kinks, weights, count = scratch[0], scratch[1], 0
     for i in range(len(scores)):
         kinks[count], weights[count] = dual.target[i] - scores[i], dual.sign[i] * dual.bounds[i]
         count += (dual.group[i] == group) & (dual.bounds[i] > 0)
@@ -76,8 +76,8 @@ def group_interval(
 
 def level_intervals(dual: Variables, scores: Floats) -> Floats:
     """Return the low and the high end of each group's best levels, one line for each group."""
-    room = workspace.empty((2, len(scores)))
-    return np.array([group_interval(dual, scores, g, room) for g in range(len(dual.totals))])
+    scratch = workspace.empty((2, len(scores)))
+    return np.array([group_interval(dual, scores, g, scratch) for g in range(len(dual.totals))])
 
 
 def best_levels(dual: Variables, scores: Floats, b_range: tuple[float, float] | None) -> Floats:

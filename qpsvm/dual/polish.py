@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qpsvm.base.arrays import EPS, Floats, Indices, dense
-from qpsvm.dual.active_set import MOST_FREE, newton_room, solve_by_newton
+from qpsvm.dual.active_set import MOST_FREE, newton_scratch, solve_by_newton
 from qpsvm.dual.examination import Findings, examine
 from qpsvm.dual.feasibility import feasible_beta, snap
 from qpsvm.dual.presolve import Presolved
@@ -137,7 +137,7 @@ def _refine(
     # A few rows of a linear kernel are not worth laying all of X out for.
     K = np.ascontiguousarray(dense(near @ near.T)) if gram.linear else gram.block(rows, rows)
     with new_team(stop) as team:
-        solve_by_newton(team, K, block, newton_room(len(rows)), float(noise.min()))
+        solve_by_newton(team, K, block, newton_scratch(len(rows)), float(noise.min()))
     if not np.isfinite(step).all():
         return None
     move(near_beta, step, low, high)

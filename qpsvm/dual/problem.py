@@ -106,9 +106,7 @@ class KernelDual:
 
     @cached_property
     def _has_each_row_once(self) -> bool:
-        return len(self.rows) == len(self.gram.all_rows) and np.array_equal(
-            self.rows, self.gram.all_rows
-        )
+        return self.rows is self.gram.all_rows or np.array_equal(self.rows, self.gram.all_rows)
 
     def coefficients(self, beta: Floats) -> Floats:
         """Return the weight of each row of the Gram in w. It may be `beta` itself."""

@@ -26,7 +26,7 @@ from qpsvm.kernels.operator import (
     fill_block,
     multiply,
     multiply_own,
-    product_room,
+    product_scratch,
 )
 from qpsvm.kernels.points import Points, find_origin, sample_of, shifted
 from qpsvm.kernels.stored import READ_WORK
@@ -122,11 +122,11 @@ class Gram:
             operator = operator._replace(single=self._layout.single)
         if cached:
             n_rows = len(self.all_rows)
-            room = workspace.empty((n_rows, padded(n_rows, float)))
+            lines = workspace.empty((n_rows, padded(n_rows, float)))
             slots, owners = np.full((2, n_rows), -1)
             count, dear = np.zeros(1, np.int64), self.entry_work >= _LEAST_DEAR_WORK
             operator = operator._replace(
-                stored=Stored(room, room, slots, owners, count, self.all_rows, dear)
+                stored=Stored(lines, lines, slots, owners, count, self.all_rows, dear)
             )
         other.operator = operator
         return other
@@ -248,9 +248,12 @@ class Gram:
 
     def own_product(self, rows: Indices, coefficients: Floats) -> Floats:
         """Return K[rows, rows] @ coefficients, where rows may repeat."""
-        values, room = workspace.empty(rows.shape), product_room(len(self.all_rows), len(rows))
+        values, scratch = (
+            workspace.empty(rows.shape),
+            product_scratch(len(self.all_rows), len(rows)),
+        )
         with new_team() as team:
-            multiply_own(team, self.operator, self.first_copy, rows, coefficients, values, room)
+            multiply_own(team, self.operator, self.first_copy, rows, coefficients, values, scratch)
         return values
 
     def times(

@@ -38,7 +38,7 @@ class Stored(NamedTuple):
     """Lines of K in memory. There is room for all or for none, and a cache fills as it is used."""
 
     lines: DoubleMatrix
-    room: DoubleMatrixOut  # the same memory, unless it is the user's precomputed kernel
+    writable: DoubleMatrixOut  # the same memory, unless it is the user's precomputed kernel
     slots: LongsOut  # each row's line, or -1
     owners: LongsOut  # each line's row
     n_filled: LongsOut  # one number: the lines that are filled
@@ -75,8 +75,10 @@ def store_lines(team: Team, K: Operator, rows: Longs) -> float:
     new, n_symmetric = stored.owners[first:last], 0
     while n_symmetric < len(new) and new[n_symmetric] == n_symmetric:
         n_symmetric += 1
-    nothing, room = stored.room[0, :0], stored.room[first:last]
-    job = Sweep(K.double, stored.all_rows, K.double, new, n_symmetric, True, room, nothing, nothing)
+    nothing, lines = stored.writable[0, :0], stored.writable[first:last]
+    job = Sweep(
+        K.double, stored.all_rows, K.double, new, n_symmetric, True, lines, nothing, nothing
+    )
     stored.n_filled[0] = last
     return sweep(team, K.formula, job) if len(new) else 0.0
 
@@ -150,22 +152,32 @@ def multiply(
         )
         return sweep(team, K.formula, rough)
     job = Sweep(
-        K.double, rows, K.double, sources, n_symmetric, False, stored.room[:0], coefficients, sums
+        K.double,
+        rows,
+        K.double,
+        sources,
+        n_symmetric,
+        False,
+        stored.writable[:0],
+        coefficients,
+        sums,
     )
     return sweep(team, K.formula, job)
 
 
 @record
-class ProductRoom(NamedTuple):
+class ProductScratch(NamedTuple):
     place: LongsOut  # of each row of the Gram among the distinct ones; all -1 between calls
     distinct: LongsOut
     coefficients: DoublesOut
     sums: DoublesOut
 
 
-def product_room(n_gram_rows: int, n_rows: int) -> ProductRoom:
+def product_scratch(n_gram_rows: int, n_rows: int) -> ProductScratch:
     place = workspace.full((n_gram_rows,), -1, np.int64)
-    return ProductRoom(place, workspace.empty((n_rows,), np.int64), *workspace.empty((2, n_rows)))
+    return ProductScratch(
+        place, workspace.empty((n_rows,), np.int64), *workspace.empty((2, n_rows))
+    )
 
 
 @compiled
@@ -176,17 +188,17 @@ def multiply_own(
     rows: Longs,
     coefficients: Doubles,
     out: DoublesOut,
-    room: ProductRoom,
+    scratch: ProductScratch,
 ) -> None:
     """Write K[rows, rows] @ coefficients in float64. Equal rows are evaluated once."""
-    place, distinct, count = room.place, room.distinct, 0
+    place, distinct, count = scratch.place, scratch.distinct, 0
     for i in range(len(rows)):  # The sources come first, so that symmetry can be used.
         if coefficients[i]:
             row = first_copy[rows[i]]
             if place[row] < 0:
-                place[row], distinct[count], room.coefficients[count] = count, row, 0
+                place[row], distinct[count], scratch.coefficients[count] = count, row, 0
                 count += 1
-            room.coefficients[place[row]] += coefficients[i]
+            scratch.coefficients[place[row]] += coefficients[i]
     n_sources = count
     for i in range(len(rows)):
         row = first_copy[rows[i]]
@@ -194,20 +206,20 @@ def multiply_own(
             place[row], distinct[count] = count, row
             count += 1
     if len(K.stored.lines):  # Stored lines are read quickest in the rows' own order.
-        multiply(team, K, rows, distinct[:n_sources], room.coefficients, out, 0, False)
+        multiply(team, K, rows, distinct[:n_sources], scratch.coefficients, out, 0, False)
     else:
         multiply(
             team,
             K,
             distinct[:count],
             distinct[:n_sources],
-            room.coefficients,
-            room.sums,
+            scratch.coefficients,
+            scratch.sums,
             n_sources,
             False,
         )
         for i in range(len(rows)):
-            out[i] = room.sums[place[first_copy[rows[i]]]]
+            out[i] = scratch.sums[place[first_copy[rows[i]]]]
     for row in distinct[:count]:
         place[row] = -1
 
@@ -233,7 +245,7 @@ def fill_block(
             team, task(copy_stored, (team, stored.lines, stored.slots, rows, sources, block)), work
         )
         return work
-    nothing = as_matrix(stored.room, 1, 0)[0]
+    nothing = as_matrix(stored.writable, 1, 0)[0]
     return sweep(
         team, formula, Sweep(X, rows, X, sources, n_symmetric, True, block, nothing, nothing)
     )

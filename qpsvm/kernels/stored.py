@@ -28,7 +28,7 @@ def multiply_stored(
 ) -> None:
     """A task that adds K[rows, sources] @ coefficients to `sums`. Rising rows are quickest."""
     n_pieces, last = (len(rows) + _PIECE_ROWS - 1) // _PIECE_ROWS, len(sources) - 1
-    room = np.empty(_WIDEST_RUN * min(len(rows), _PIECE_ROWS))
+    scratch = np.empty(_WIDEST_RUN * min(len(rows), _PIECE_ROWS))
     piece = claim(team, n_pieces, NO_PIECE)
     while piece != NO_PIECE:
         top, end = len(rows) * piece // n_pieces, len(rows) * (piece + 1) // n_pieces
@@ -37,7 +37,7 @@ def multiply_stored(
         for row in wanted:
             low, high = min(low, row), max(high, row)
         whole = high - low < _WIDEST_RUN * len(wanted)
-        run = room[: high - low + 1 if whole else len(wanted)]
+        run = scratch[: high - low + 1 if whole else len(wanted)]
         for i in range(len(run)):
             run[i] = 0
         for j in range(0, len(sources), 4):  # Four lines at a time keep the memory busy.

@@ -89,11 +89,11 @@ def _sweep_panels(
     n_symmetric, n_pieces = job.n_symmetric - job.n_symmetric % width, len(mirror_sums)
     n_panels = (stop - start + width - 1) // width
     panel_lines = min(formula.n_features, width * targets.longest) + 1
-    room = np.empty(width * (4 + _TILE_SOURCES + panel_lines), targets.values.dtype)
+    scratch = np.empty(width * (4 + _TILE_SOURCES + panel_lines), targets.values.dtype)
     slots = np.empty(formula.n_features if formula.sparse else 0, np.int32)
     for k in range(len(slots)):
         slots[k] = 0
-    lane_offsets = room[aligned_start(room) :]
+    lane_offsets = scratch[aligned_start(scratch) :]
     lane_coefficients, lane_sums = lane_offsets[width:], lane_offsets[2 * width :]
     tile = lane_offsets[3 * width :]
     panel = tile[_TILE_SOURCES * width :]

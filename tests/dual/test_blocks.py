@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import qpsvm
-from qpsvm.dual.active_set import newton_room, solve_by_newton
+from qpsvm.dual.active_set import newton_scratch, solve_by_newton
 from qpsvm.dual.smo import extrapolation, pairs
 from qpsvm.dual.smo.conjugate import run_conjugate_gradients
 from qpsvm.dual.smo.inner import solve_by_pair_steps
@@ -218,5 +218,5 @@ def test_the_active_set_method_solves_a_block(size, rank, n_groups, seed):
     K, block = random_block(size, rank, n_groups, seed)
     first = block.gradient.copy()
     with new_team() as team:
-        solve_by_newton(team, K, block, newton_room(size), 1e-12)
+        solve_by_newton(team, K, block, newton_scratch(size), 1e-12)
     assert_solved(K, block, first, 1e-11)

@@ -11,7 +11,7 @@ from qpsvm.dual.smo.state import (
     MIXED_LINES,
     Lists,
     Point,
-    Room,
+    State,
     line_length,
 )
 from qpsvm.dual.smo.targets import SINGLE_ROUNDING
@@ -29,7 +29,7 @@ _line_length = subroutine(line_length)
 def solve_working_set(
     team: Team,
     K: Operator,
-    room: Room,
+    state: State,
     point: Point,
     lists: Lists,
     working: Longs,
@@ -41,32 +41,32 @@ def solve_working_set(
     Return False if the step overflowed or, in the float32 stage, pair steps could not solve the
     block. In float64 any gain counts, and the outer level watches whether it is enough.
     """
-    progress, settings, size = room.progress[0], room.settings, len(working)
-    block, rows = _subproblem(point, lists, room.doubles[BLOCK_LINES:], working), lists.rows[:size]
-    mixed = progress.mixed and size > min(settings.least_mixed, room.capacity)
-    is_new, steps_before = _note_block(room, working, progress.single or mixed), progress.steps
+    progress, settings, size = state.progress[0], state.settings, len(working)
+    block, rows = _subproblem(point, lists, state.doubles[BLOCK_LINES:], working), lists.rows[:size]
+    mixed = progress.mixed and size > min(settings.least_mixed, state.capacity)
+    is_new, steps_before = _note_block(state, working, progress.single or mixed), progress.steps
     solved = True
     if progress.single or mixed:
-        rough = as_matrix(room.single_block, size, _line_length(size, 4))
+        rough = as_matrix(state.single_block, size, _line_length(size, 4))
         if is_new:
             progress.kernel_work += fill_block(
                 team, K.formula, K.single, K.stored, rows, rows, size, rough
             )
         if mixed:
-            _solve_mixed(team, K, rough, block, room, rows, lists.sums, target, most_steps)
+            _solve_mixed(team, K, rough, block, state, rows, lists.sums, target, most_steps)
         else:
-            solved = _solve_in_single(team, rough, block, room, target, most_steps)
+            solved = _solve_in_single(team, rough, block, state, target, most_steps)
     else:
-        exact = as_matrix(room.block, size, _line_length(size, 8))
+        exact = as_matrix(state.block, size, _line_length(size, 8))
         if is_new:
             progress.kernel_work += fill_block(
                 team, K.formula, K.double, K.stored, rows, rows, size, exact
             )
         steps, work, reached = solve_by_pair_steps(
-            team, exact, block, room.block_lines, room.history, settings, target, most_steps, True
+            team, exact, block, state.block_lines, state.history, settings, target, most_steps, True
         )
         if not reached and steps < most_steps and not check_in(team, 0):
-            work += solve_by_newton(team, exact, block, room.newton, target)
+            work += solve_by_newton(team, exact, block, state.newton, target)
         progress.steps += steps
         progress.block_work += work
     gain = _commit(point, progress, block, working, lists.change, not mixed)
@@ -77,9 +77,9 @@ def solve_working_set(
 
 @compiled_with(internal=True)
 def _solve_in_single(
-    team: Team, K: SingleMatrixOut, block: Subproblem, room: Room, target: float, most_steps: int
+    team: Team, K: SingleMatrixOut, block: Subproblem, state: State, target: float, most_steps: int
 ) -> bool:
-    progress, settings, lines = room.progress[0], room.settings, room.single_block_lines
+    progress, settings, lines = state.progress[0], state.settings, state.single_block_lines
     is_unlimited = most_steps > 2 * settings.most_passes * len(K)
     if progress.conjugate and is_unlimited and len(K) > settings.least_conjugate:
         steps, work, progress.conjugate = approach_by_conjugate_gradients(
@@ -88,7 +88,7 @@ def _solve_in_single(
         progress.steps += steps
         progress.block_work += work
     steps, work, solved = solve_by_pair_steps(
-        team, K, block, lines, room.history, settings, target, most_steps, progress.mixed
+        team, K, block, lines, state.history, settings, target, most_steps, progress.mixed
     )
     progress.steps += steps
     progress.block_work += work
@@ -101,21 +101,21 @@ def _solve_mixed(
     K: Operator,
     rough: SingleMatrixOut,
     block: Subproblem,
-    room: Room,
+    state: State,
     rows: Longs,
     sums: DoublesOut,
     target: float,
     most_steps: int,
 ) -> None:
     """Solve in float32 with a ridge, and end with a gradient that is right to within the target."""
-    progress, settings, size = room.progress[0], room.settings, len(rows)
-    diagonal, first_gradient = room.doubles[MIXED_LINES], room.doubles[MIXED_LINES + 1]
+    progress, settings, size = state.progress[0], state.settings, len(rows)
+    diagonal, first_gradient = state.doubles[MIXED_LINES], state.doubles[MIXED_LINES + 1]
     for k in range(size):
         diagonal[k], first_gradient[k] = rough[k, k], block.gradient[k]
-        rough[k, k] *= 1 + settings.mixed_ridge * room.rounding_scale[rows[k]]
+        rough[k, k] *= 1 + settings.mixed_ridge * state.rounding_scale[rows[k]]
     before = kkt_violation(block)
     aim = max(target, settings.mixed_reduction * before)
-    solved = _solve_in_single(team, rough, block, room, aim, most_steps)
+    solved = _solve_in_single(team, rough, block, state, aim, most_steps)
 
     # Take the ridge out again. If the step is so long that its rounding matters, compute its true
     # effect in float64.
@@ -174,9 +174,9 @@ def _commit(
 
 
 @subroutine
-def _note_block(room: Any, working: Any, single: bool) -> bool:
+def _note_block(state: Any, working: Any, single: bool) -> bool:
     """Record which block the memory is to hold. Return whether it is another than the last."""
-    progress, held = room.progress[0], room.longs[BLOCK_VARIABLES]
+    progress, held = state.progress[0], state.longs[BLOCK_VARIABLES]
     same = progress.block_size == len(working) and progress.block_is_single == single
     for k in range(len(working)):
         same, held[k] = same and held[k] == working[k], working[k]

@@ -24,7 +24,8 @@ from qpsvm.machine.jit import compiled_with, subroutine
 from qpsvm.machine.signatures import DoubleMatrixOut, DoublesOut, SingleMatrix
 from qpsvm.machine.team import Team, check_in
 
-_LEAST_WHOLE_STEP = 0.6  # for the best length. At a half, a whole step would gain nothing.
+# A whole step is taken if the best length is at least this. At a half, it would gain nothing.
+_LEAST_BEST_LENGTH = 0.6
 
 
 class _Run(NamedTuple):
@@ -62,9 +63,8 @@ def run_conjugate_gradients(
         lines[8], lines[9],
     )  # fmt: skip
     slowdown = 1 if K.size * K.itemsize < 2 * settings.cache_bytes else 2
-    step_work = size * (
-        settings.conjugate_line_work + slowdown * settings.conjugate_entry_work * size
-    )
+    line_work = settings.conjugate_line_work + slowdown * settings.conjugate_entry_work * size
+    step_work = size * line_work
     work = step_work + settings.preconditioner_line_work * size
     _choose_moving(block, run)
     build_preconditioner(team, K, run.moving, G, work)
@@ -73,9 +73,10 @@ def run_conjugate_gradients(
     steps, alignment = 0, np.inf
     spread, first_norm = _level_residual(run)
     norm = first_norm
-    while spread > target and steps * step_work < work_per_fall * (
-        settings.credited_falls + math.log10(first_norm / norm)
-    ):
+    while spread > target:
+        falls = settings.credited_falls + math.log10(first_norm / norm)
+        if steps * step_work > falls * work_per_fall:
+            break
         last_alignment, alignment = alignment, _precondition_within_groups(run, run.residual)
         for i in range(size):
             run.direction[i] = run.preconditioned[i] + alignment / last_alignment * run.direction[i]
@@ -95,6 +96,7 @@ def run_conjugate_gradients(
 
 @compiled_with(internal=True)
 def _choose_moving(block: Subproblem, run: _Run) -> None:
+    """Begin a run on the variables that their gradient pushes in a direction that they can go."""
     for group in range(block.n_groups):
         total, n_free = 0.0, 0
         for i in range(len(block.step)):
@@ -179,7 +181,7 @@ def _take_clipped_step(
     if not (slope > 0 and curvature > 0):
         return
     # A whole step is preferred to the best one, since it leaves the clipped variables on bounds.
-    is_whole = slope > _LEAST_WHOLE_STEP * curvature
+    is_whole = slope > _LEAST_BEST_LENGTH * curvature
     length = 1.0 if is_whole else slope / curvature
     for i in range(len(goal)):
         block.step[i] = goal[i] if is_whole else block.step[i] + length * change[i]

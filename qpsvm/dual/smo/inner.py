@@ -51,6 +51,11 @@ def solve_by_pair_steps(
     if not violation > target:
         return 0, 0.0, True
     lines, step_work = as_matrix(memory, pairs.N_LINES, K.shape[1]), _pair_step_work(K, settings)
+    if may_yield and violation > settings.least_newton_fall * target:
+        n_free = count_free(block)
+        usual_steps = settings.pair_passes_per_fall * n_free * math.log10(violation / target)
+        if _newton_work(n_free, settings) < usual_steps * step_work:
+            return 0, 0.0, False
     floor = pairs.prepare_lines(K, block, lines)
     allowed = min(most_steps, settings.most_passes * (size + 10))
 

@@ -21,7 +21,7 @@ from qpsvm.dual.outcome import (
 )
 from qpsvm.dual.smo.gradient import reconstruct_gradient, shrink
 from qpsvm.dual.smo.rounds import holds_whole_block, take_round
-from qpsvm.dual.smo.state import MOST_SHRINKINGS, Goal, Lists, Point, Room
+from qpsvm.dual.smo.state import MOST_SHRINKINGS, Goal, Lists, Point, State
 from qpsvm.dual.smo.targets import measure_scales, rounding_error
 from qpsvm.dual.smo.working_set import measure_distances, survey
 from qpsvm.kernels.operator import Operator
@@ -38,7 +38,7 @@ _PASS_WORK = 6.0  # of a round's passes over one active variable
 def optimise(
     team: Team,
     K: Operator,
-    room: Room,
+    state: State,
     point: Point,
     lists: Lists,
     goal: Goal,
@@ -49,13 +49,13 @@ def optimise(
 
     `aim` is the violation to reach, in units of the gradient's scale, or FINAL.
     """
-    progress, settings = room.progress[0], room.settings
+    progress, settings = state.progress[0], state.settings
     n_active = _activate(lists, progress, variables)
     while True:
         # 1. Measure the KKT violation of the active variables.
         found = survey(point, lists.order[:n_active])
         if n_active == len(point.beta) and aim != FINAL:
-            measure_scales(point, room.progress)
+            measure_scales(point, state.progress)
         rounding = rounding_error(progress)
         target = max(progress.final_violation if aim == FINAL else aim * progress.scale, rounding)
         if progress.single and rounding > settings.most_single_rounding * progress.scale:
@@ -68,13 +68,13 @@ def optimise(
             if not progress.n_shrinkings:
                 return CONVERGED
             progress.kernel_work += reconstruct_gradient(
-                team, K, point, lists, room.doubles, progress.n_shrinkings, progress.single
+                team, K, point, lists, state.doubles, progress.n_shrinkings, progress.single
             )
             n_active = _activate(lists, progress, variables)
             continue
 
         # 3. Stop at a limit, or if the rounds so far have made too little progress.
-        outcome = _check_limits(team, room, goal, found.violation, n_active)
+        outcome = _check_limits(team, state, goal, found.violation, n_active)
         if outcome != RUNNING:
             return outcome
 
@@ -87,11 +87,11 @@ def optimise(
             and progress.n_shrinkings < MOST_SHRINKINGS
             and not holds_whole_block(progress)
         ):
-            n_active = shrink(point, lists, room.doubles, progress.n_shrinkings, n_active, far)
+            n_active = shrink(point, lists, state.doubles, progress.n_shrinkings, n_active, far)
             progress.n_shrinkings += 1
 
         # 5. Solve a working set, and update the gradient of the other active variables.
-        if not take_round(team, K, room, point, lists, goal, found, n_active, target):
+        if not take_round(team, K, state, point, lists, goal, found, n_active, target):
             return TOO_ROUGH if progress.single else STALLED
 
 
@@ -107,14 +107,14 @@ def _activate(lists: Any, progress: Any, variables: Any) -> int:
 
 
 @compiled_with(internal=True)
-def _check_limits(team: Team, room: Room, goal: Goal, violation: float, n_active: int) -> int:
+def _check_limits(team: Team, state: State, goal: Goal, violation: float, n_active: int) -> int:
     """Watch the caller's limits, and the progress per unit of work.
 
     If the work doubles without progress, float32 gives way to float64, and loosely solved blocks
     to thoroughly solved ones. Such a round is sure to advance: it solves, exactly, a block that
     holds the worst pair. If even those rounds gain nothing, only rounding is left.
     """
-    progress, settings = room.progress[0], room.settings
+    progress, settings = state.progress[0], state.settings
     work, objective = progress.block_work + progress.kernel_work, progress.objective
     if check_in(team, _PASS_WORK * n_active):
         return STOPPED

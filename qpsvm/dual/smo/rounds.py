@@ -6,7 +6,7 @@ import numpy as np
 
 from qpsvm.dual.smo.block import solve_working_set
 from qpsvm.dual.smo.gradient import subtract_product
-from qpsvm.dual.smo.state import Goal, Lists, Point, Room
+from qpsvm.dual.smo.state import Goal, Lists, Point, State
 from qpsvm.dual.smo.working_set import Survey, select_working_set
 from qpsvm.kernels.operator import Operator, store_lines
 from qpsvm.machine.jit import compiled_with, subroutine
@@ -21,17 +21,17 @@ def holds_whole_block(progress: Any) -> bool:
 
 
 @subroutine
-def _working_set_size(room: Any, n_free: int, n_active: int) -> tuple[int, bool]:
+def _working_set_size(state: Any, n_free: int, n_active: int) -> tuple[int, bool]:
     """Return the size of the next working set, and whether it leaves free variables out.
 
     A full working set has all the free variables and some violators. Where its block would cost
     far more than the rest of the round, partial ones of the worst violators are tried in between,
     for as long as they gain more for their work.
     """
-    progress, settings = room.progress[0], room.settings
+    progress, settings = state.progress[0], state.settings
     if n_active == progress.size and holds_whole_block(progress):
         return n_active, False
-    capacity = room.single_capacity if progress.single or progress.mixed else room.capacity
+    capacity = state.single_capacity if progress.single or progress.mixed else state.capacity
     n_new = min(settings.most_new, settings.least_new + int(settings.new_share * n_active))
     is_growing = n_free > progress.free_if_growing
     progress.free_if_growing = n_free + settings.growing_share * n_new
@@ -54,7 +54,7 @@ def _working_set_size(room: Any, n_free: int, n_active: int) -> tuple[int, bool]
 def take_round(
     team: Team,
     K: Operator,
-    room: Room,
+    state: State,
     point: Point,
     lists: Lists,
     goal: Goal,
@@ -63,10 +63,10 @@ def take_round(
     target: float,
 ) -> bool:
     """Return False if the working set could not be solved in the present precision."""
-    progress, settings = room.progress[0], room.settings
+    progress, settings = state.progress[0], state.settings
     work_before, objective_before = progress.block_work + progress.kernel_work, progress.objective
     working, others = lists.order[:n_active], lists.others[:0]
-    size, is_partial = _working_set_size(room, found.n_free, n_active)
+    size, is_partial = _working_set_size(state, found.n_free, n_active)
     if size < n_active:
         keep_free = found.n_free < settings.most_free_share * size
         count = select_working_set(point, lists, working, found, size, keep_free)
@@ -77,7 +77,7 @@ def take_round(
 
     steps_left = goal.most_steps - progress.steps
     solved = solve_working_set(
-        team, K, room, point, lists, working, settings.block_target * target, steps_left
+        team, K, state, point, lists, working, settings.block_target * target, steps_left
     )
     if len(K.stored.lines) and not K.stored.n_filled[0]:
         # If most of the first working set moves, most lines will be needed, and all cost less.

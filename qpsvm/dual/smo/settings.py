@@ -66,8 +66,7 @@ class SmoSettings(NamedTuple):
     least_conjugate: int = 2000  # variables. Pair steps on a smaller block find it in the cache.
     least_conjugate_share: float = 0.5  # of them must be free, and the violation must have to fall
     least_conjugate_fall: float = 10.0  # by this factor, to pay for the preconditioner
-    pair_passes_per_fall: float = 1.0  # The rate to beat, in steps per variable and tenfold fall,
-    credited_falls: float = 1.0  # with a start of so many falls
+    credited_falls: float = 1.0  # tenfold falls: their head start on the usual rate of pair steps
     clipped_share: float = 0.3  # of what will be clipped. A smaller residual ends a run.
     mending_passes: float = 0.05  # pair steps per variable after a run
     conjugate_entry_work: float = 0.02  # of a step, per entry, or twice that beyond the cache, plus
@@ -79,11 +78,13 @@ class SmoSettings(NamedTuple):
     burst_share: float = 0.2  # of the free variables, or
     plain_passes: float = 0.7  # of all variables before the first
     most_passes: int = 100  # steps per variable. A block that needs more goes to Newton's method.
+    pair_passes_per_fall: float = 1.0  # the usual steps per variable, for a tenfold fall
     step_work: float = 50.0  # of one step, plus
     step_byte_work: float = 0.05  # for each byte in a line of the block, or twice that
     cache_bytes: int = 16 << 20  # if the block is larger than the last cache
     newton_work: float = 5000.0  # of Newton's method, plus
     newton_square_work: float = 5.0  # times the square of the free variables, plus a factorisation
+    least_newton_fall: float = 1e4  # of the violation. From here it may be chosen without a trial.
     trials_per_newton: float = 8.0  # Pair steps show their rate within this fraction of that work.
 
     # The watch on progress.

@@ -15,7 +15,7 @@ from qpsvm.dual.problem import DualBatch, KernelDual, batch_of_one, compiled_dua
 from qpsvm.dual.smo.settings import SETTINGS, SmoSettings
 from qpsvm.dual.smo.stages import run_stages
 from qpsvm.dual.smo.start import bound_growth, read_beta, start_afresh, start_from_last
-from qpsvm.dual.smo.state import Goal, Room, new_room
+from qpsvm.dual.smo.state import Goal, State, new_state
 from qpsvm.kernels.gram import Gram
 from qpsvm.kernels.operator import Operator
 from qpsvm.machine.jit import compiled
@@ -39,7 +39,7 @@ _MOST_PASSES = 500  # over all of K. The hardest problems that end well take a f
 def solve_duals(
     team: Team,
     K: Operator,
-    room: Room,
+    state: State,
     batch: DualBatch,
     chosen: Longs,
     goal: Goal,
@@ -52,20 +52,20 @@ def solve_duals(
     A dual that is the one before it with larger bounds starts from that one's answer. Any other
     starts from its part of `start`, or cold if that is empty.
     """
-    progress, growth = room.progress[0], 0.0
+    progress, growth = state.progress[0], 0.0
     for position in range(len(chosen)):
         k = chosen[position]
         dual, first, end = compiled_dual_at(batch, k), batch.starts[k], batch.starts[k + 1]
         if not growth:  # The variables are others, so the block in memory is of no use.
             progress.block_size = 0
-        if not (growth and start_from_last(team, K, room, dual, growth)):
-            start_afresh(team, K, room, dual, start[first:end])
+        if not (growth and start_from_last(team, K, state, dual, growth)):
+            start_afresh(team, K, state, dual, start[first:end])
         growth = 0.0
         if position + 1 < len(chosen):
             growth = bound_growth(dual, compiled_dual_at(batch, chosen[position + 1]))
-        progress.keep_gradient = 1 <= growth <= room.settings.most_bound_growth
-        outcome = run_stages(team, K, room, dual, goal)
-        read_beta(room, dual, beta[first:end])
+        progress.keep_gradient = 1 <= growth <= state.settings.most_bound_growth
+        outcome = run_stages(team, K, state, dual, goal)
+        read_beta(state, dual, beta[first:end])
         counts[k, STEPS], counts[k, OUTCOME] = progress.steps, outcome
         counts[k, WORK] = progress.block_work + progress.kernel_work
         if outcome != CONVERGED:
@@ -91,15 +91,15 @@ class Smo:
         self.variables = dual.variables
         single = single and len(dual.rows) > settings.most_single_stage
         self.gram = dual.gram.for_solver(is_worth_caching(dual.gram), single)
-        self.room = new_room(self.gram, len(dual.rows), settings, single)
+        self.state = new_state(self.gram, len(dual.rows), settings, single)
 
     @property
     def progress(self) -> Any:
-        return self.room.progress[0]
+        return self.state.progress[0]
 
     def result_so_far(self) -> Result:
         beta = np.empty(len(self.variables.rows))
-        read_beta(self.room, self.variables, beta)
+        read_beta(self.state, self.variables, beta)
         return Result(beta, RUNNING, int(self.progress["steps"]))
 
     def run(
@@ -122,6 +122,6 @@ class Smo:
         start = NO_DOUBLES if start is None else start
         with new_team(watch, interval) as team:
             solve_duals(
-                team, self.gram.operator, self.room, batch, _FIRST, goal, start, beta, counts
+                team, self.gram.operator, self.state, batch, _FIRST, goal, start, beta, counts
             )
         return Result(beta, int(counts[0, OUTCOME]), int(counts[0, STEPS]), gram=self.gram)

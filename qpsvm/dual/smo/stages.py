@@ -26,7 +26,7 @@ from qpsvm.dual.smo.state import (
     Goal,
     Lists,
     Point,
-    Room,
+    State,
     lists_in,
     point_in,
 )
@@ -40,38 +40,38 @@ _NEAR = -np.inf  # the rough distance that marks a variable of the second stage
 
 
 @compiled_with(internal=True)
-def run_stages(team: Team, K: Operator, room: Room, dual: Variables, goal: Goal) -> int:
-    """Solve from the point that the room holds, and return the outcome."""
-    progress, point, lists = room.progress[0], point_in(room, len(dual.totals)), lists_in(room)
+def run_stages(team: Team, K: Operator, state: State, dual: Variables, goal: Goal) -> int:
+    """Solve from the point that the state holds, and return the outcome."""
+    progress, point, lists = state.progress[0], point_in(state, len(dual.totals)), lists_in(state)
     everything = lists.stage[: len(point.beta)]
     for i in range(len(everything)):
         everything[i] = i
-    coarse = room.settings.coarse_violation
-    outcome = optimise(team, K, room, point, lists, goal, everything, coarse)
-    is_rough = rounding_error(progress) > room.settings.most_rough_violation * progress.scale
+    coarse = state.settings.coarse_violation
+    outcome = optimise(team, K, state, point, lists, goal, everything, coarse)
+    is_rough = rounding_error(progress) > state.settings.most_rough_violation * progress.scale
     if outcome == TOO_ROUGH or (outcome == CONVERGED and progress.single and is_rough):
         progress.single = False
-        restart(team, K, room, point, lists, dual.totals[0] == 0)
-        outcome = optimise(team, K, room, point, lists, goal, everything, coarse)
+        restart(team, K, state, point, lists, dual.totals[0] == 0)
+        outcome = optimise(team, K, state, point, lists, goal, everything, coarse)
     if outcome != CONVERGED:
         return outcome
-    plan_final_stage(point, room.progress, room.settings, goal)
-    if len(everything) > room.settings.most_single_stage:
-        return _refine_near_levels(team, K, room, point, lists, goal)
+    plan_final_stage(point, state.progress, state.settings, goal)
+    if len(everything) > state.settings.most_single_stage:
+        return _refine_near_levels(team, K, state, point, lists, goal)
     _stand_back_unless_solved(point, progress, everything)
-    return optimise(team, K, room, point, lists, goal, everything, FINAL)
+    return optimise(team, K, state, point, lists, goal, everything, FINAL)
 
 
 @compiled_with(internal=True)
 def _refine_near_levels(
-    team: Team, K: Operator, room: Room, point: Point, lists: Lists, goal: Goal
+    team: Team, K: Operator, state: State, point: Point, lists: Lists, goal: Goal
 ) -> int:
-    progress, settings, size = room.progress[0], room.settings, len(point.beta)
+    progress, settings, size = state.progress[0], state.settings, len(point.beta)
     rough_beta, rough_gradient = (
-        room.doubles[ROUGH_BETA, :size],
-        room.doubles[ROUGH_GRADIENT, :size],
+        state.doubles[ROUGH_BETA, :size],
+        state.doubles[ROUGH_GRADIENT, :size],
     )
-    rough_distance, rough_single = room.doubles[ROUGH_DISTANCE, :size], progress.single
+    rough_distance, rough_single = state.doubles[ROUGH_DISTANCE, :size], progress.single
 
     # 1. Record the rough answer, and choose the variables that are near their levels.
     violation = survey(point, lists.stage[:size]).violation
@@ -87,10 +87,10 @@ def _refine_near_levels(
         rough_beta[i], rough_gradient[i] = point.beta[i], point.gradient[i]
         if rough_distance[i] <= reach:
             rough_distance[i] = _NEAR
-    _widen_to_block(room, rough_distance, _list_near(rough_distance, lists.stage))
+    _widen_to_block(state, rough_distance, _list_near(rough_distance, lists.stage))
     near = lists.stage[: _list_near(rough_distance, lists.stage)]
     if rough_single and len(near) > settings.least_mixed:
-        outcome = optimise(team, K, room, point, lists, goal, near, settings.fine_violation)
+        outcome = optimise(team, K, state, point, lists, goal, near, settings.fine_violation)
         if outcome != CONVERGED and outcome != TOO_ROUGH:
             return outcome
 
@@ -104,7 +104,7 @@ def _refine_near_levels(
     for i in near:
         correction, scale = (
             point.gradient[i] - single_gradient[i],
-            room.rounding_scale[point.rows[i]],
+            state.rounding_scale[point.rows[i]],
         )
         rough_gradient[i] += correction
         if scale:
@@ -114,7 +114,7 @@ def _refine_near_levels(
 
     while True:
         # 3. Solve on them.
-        outcome = optimise(team, K, room, point, lists, goal, near, FINAL)
+        outcome = optimise(team, K, state, point, lists, goal, near, FINAL)
         if outcome != CONVERGED:
             return outcome
 
@@ -130,7 +130,7 @@ def _refine_near_levels(
         for i in range(size):
             drift = (
                 w_change * math.sqrt(point.diagonal[i])
-                + error * room.rounding_scale[point.rows[i]]
+                + error * state.rounding_scale[point.rows[i]]
                 + level_change
             )
             if rough_distance[i] != _NEAR and (rough_distance[i] < drift or progress.keep_gradient):
@@ -142,7 +142,7 @@ def _refine_near_levels(
         )
 
         # 5. Finish if none does. Otherwise they join the near variables.
-        late = doubtful[: _keep_violators(room, point, lists, doubtful, error)]
+        late = doubtful[: _keep_violators(state, point, lists, doubtful, error)]
         if not len(late):
             small_error = (
                 error * progress.rounding_scale < settings.most_kept_error * progress.scale
@@ -157,10 +157,10 @@ def _refine_near_levels(
 
 
 @subroutine
-def _widen_to_block(room: Any, rough_distance: Any, n_near: int) -> None:
+def _widen_to_block(state: Any, rough_distance: Any, n_near: int) -> None:
     """If the block in memory has all the near variables and few others, take those too."""
-    progress, settings = room.progress[0], room.settings
-    held = room.longs[BLOCK_VARIABLES, : progress.block_size]
+    progress, settings = state.progress[0], state.settings
+    held = state.longs[BLOCK_VARIABLES, : progress.block_size]
     is_large = n_near > settings.least_mixed and progress.block_is_single
     if is_large and len(held) < settings.most_widening * n_near:
         n_held = 0
@@ -190,15 +190,15 @@ def _list_near(rough_distance: Any, near: Any) -> int:
 
 
 @subroutine
-def _keep_violators(room: Any, point: Any, lists: Any, doubtful: Any, error: float) -> int:
+def _keep_violators(state: Any, point: Any, lists: Any, doubtful: Any, error: float) -> int:
     """Move the possible violators to the front, with those that mending them may affect."""
     measure_distances(point, doubtful, 0.0, lists.distance)
     worst = np.inf
     for k in range(len(doubtful)):
-        lists.distance[k] -= error * room.rounding_scale[point.rows[doubtful[k]]]
+        lists.distance[k] -= error * state.rounding_scale[point.rows[doubtful[k]]]
         worst = min(worst, lists.distance[k])
     count = 0
     for k in range(len(doubtful) if worst < 0 else 0):
         doubtful[count] = doubtful[k]
-        count += lists.distance[k] < -room.settings.late_reach * worst
+        count += lists.distance[k] < -state.settings.late_reach * worst
     return count

@@ -8,7 +8,7 @@ from qpsvm.dual.feasibility import repair
 from qpsvm.dual.presolve import add_up, merge, share_out
 from qpsvm.dual.problem import DualBatch, Variables, compiled_dual_at
 from qpsvm.dual.smo.gradient import compute_gradient
-from qpsvm.dual.smo.state import Lists, Point, Room, lists_in, point_in
+from qpsvm.dual.smo.state import Lists, Point, State, lists_in, point_in
 from qpsvm.kernels.operator import Operator
 from qpsvm.machine.jit import compiled, compiled_with, subroutine
 from qpsvm.machine.signatures import Doubles, DoublesOut
@@ -19,31 +19,31 @@ _PROPORTIONAL = 1e-12  # Two lists of bounds are multiples of each other within 
 
 
 @compiled_with(internal=True)
-def start_afresh(team: Team, K: Operator, room: Room, dual: Variables, start: Doubles) -> None:
-    """Presolve the dual into the room, and begin from `start` or, if that is empty or 0, cold."""
-    progress, lists = room.progress[0], lists_in(room)
+def start_afresh(team: Team, K: Operator, state: State, dual: Variables, start: Doubles) -> None:
+    """Presolve the dual into the state, and begin from `start` or, if that is empty or 0, cold."""
+    progress, lists = state.progress[0], lists_in(state)
     place, leaders = lists.place[: len(dual.rows)], lists.others
-    progress.size = size = merge(dual, room.first_copy, room.table, place, leaders)
-    point = point_in(room, len(dual.totals))
+    progress.size = size = merge(dual, state.first_copy, state.table, place, leaders)
+    point = point_in(state, len(dual.totals))
     add_up(place, dual.bounds, point.high)
     largest_bound = target_sum = rounding_sum = 0.0
     for k in range(size):
         i, bound = leaders[k], point.high[k]
-        point.rows[k] = row = room.first_copy[dual.rows[i]]
+        point.rows[k] = row = state.first_copy[dual.rows[i]]
         point.target[k], point.group[k], point.diagonal[k] = (
             dual.target[i],
             dual.group[i],
-            room.diagonal[row],
+            state.diagonal[row],
         )
         point.low[k], point.high[k] = (0.0, bound) if dual.sign[i] > 0 else (-bound, 0.0)
         point.beta[k], largest_bound = 0, max(largest_bound, bound)
         target_sum, rounding_sum = (
             target_sum + abs(dual.target[i]),
-            rounding_sum + room.rounding_scale[row],
+            rounding_sum + state.rounding_scale[row],
         )
     progress.largest_bound, progress.target_scale = largest_bound, target_sum / size
     progress.rounding_scale = rounding_sum / size
-    reset_counts(room)
+    reset_counts(state)
     if _has_any(start):
         repair(dual, start, lists.change[: len(start)])
         add_up(place, lists.change, point.beta)
@@ -52,7 +52,7 @@ def start_afresh(team: Team, K: Operator, room: Room, dual: Variables, start: Do
     else:
         for group in range(len(dual.totals)):
             _spread_total(point, group, dual.totals[group])
-    restart(team, K, room, point, lists, dual.totals[0] == 0)
+    restart(team, K, state, point, lists, dual.totals[0] == 0)
 
 
 @subroutine
@@ -64,13 +64,13 @@ def _has_any(values: Any) -> bool:
 
 
 @subroutine
-def reset_counts(room: Any) -> None:
-    progress = room.progress[0]
+def reset_counts(state: Any) -> None:
+    progress = state.progress[0]
     progress.steps, progress.block_work, progress.kernel_work = 0, 0.0, 0.0
     progress.best_objective = progress.marked_objective = -np.inf
     progress.thorough = progress.gradient_is_kept = progress.mixed = False
     progress.conjugate = True
-    progress.single = room.fits_single and progress.size > room.settings.most_single_stage
+    progress.single = state.fits_single and progress.size > state.settings.most_single_stage
 
 
 @subroutine
@@ -94,10 +94,10 @@ def _spread_total(point: Any, group: int, total: float) -> None:
 
 @compiled_with(internal=True)
 def restart(
-    team: Team, K: Operator, room: Room, point: Point, lists: Lists, may_scale: bool
+    team: Team, K: Operator, state: State, point: Point, lists: Lists, may_scale: bool
 ) -> None:
     """Compute the whole gradient afresh, in the present precision."""
-    progress, everything = room.progress[0], lists.stage[: len(point.beta)]
+    progress, everything = state.progress[0], lists.stage[: len(point.beta)]
     for i in range(len(everything)):
         everything[i] = i
     progress.kernel_work += compute_gradient(team, K, point, lists, everything, progress.single)
@@ -161,14 +161,14 @@ def measure_growths(batch: DualBatch, growths: DoublesOut) -> None:
 
 
 @compiled_with(internal=True)
-def start_from_last(team: Team, K: Operator, room: Room, dual: Variables, growth: float) -> bool:
-    """Begin from the answer that the room holds, if that is worth it; its bounds have grown.
+def start_from_last(team: Team, K: Operator, state: State, dual: Variables, growth: float) -> bool:
+    """Begin from the answer that the state holds, if that is worth it; its bounds have grown.
 
     If most of the support vectors were on their bounds, beta grows with them. If most were free,
     the margin is nearly hard, and beta stays as it is.
     """
-    progress, settings = room.progress[0], room.settings
-    point, lists = point_in(room, len(dual.totals)), lists_in(room)
+    progress, settings = state.progress[0], state.settings
+    point, lists = point_in(state, len(dual.totals)), lists_in(state)
     n_free = n_bounded = 0
     for i in range(len(point.beta)):
         inside = (point.low[i] < point.beta[i]) & (point.beta[i] < point.high[i])
@@ -180,19 +180,19 @@ def start_from_last(team: Team, K: Operator, room: Room, dual: Variables, growth
         point.low[i], point.high[i] = growth * point.low[i], growth * point.high[i]
     progress.largest_bound *= growth
     gradient_is_kept = progress.gradient_is_kept
-    reset_counts(room)
+    reset_counts(state)
     if not stays:
         _scale_beta(point, growth)
     if not gradient_is_kept:
-        restart(team, K, room, point, lists, False)
+        restart(team, K, state, point, lists, False)
     return True
 
 
 @compiled
-def read_beta(room: Room, dual: Variables, beta: DoublesOut) -> None:
+def read_beta(state: State, dual: Variables, beta: DoublesOut) -> None:
     """Write the present point, in the dual's own variables."""
-    point, lists = point_in(room, len(dual.totals)), lists_in(room)
-    merged_bounds = room.doubles[-1, : len(point.beta)]
+    point, lists = point_in(state, len(dual.totals)), lists_in(state)
+    merged_bounds = state.doubles[-1, : len(point.beta)]
     for k in range(len(merged_bounds)):
         merged_bounds[k] = point.high[k] - point.low[k]
     share_out(dual.bounds, lists.place[: len(beta)], point.beta, merged_bounds, beta)

@@ -6,7 +6,7 @@ import numba
 import numpy as np
 
 from qpsvm.base.arrays import Floats
-from qpsvm.dual.active_set import NewtonRoom, newton_room
+from qpsvm.dual.active_set import NewtonScratch, newton_scratch
 from qpsvm.dual.presolve import ABSENT
 from qpsvm.dual.smo import extrapolation, pairs
 from qpsvm.dual.smo.settings import SmoSettings
@@ -84,7 +84,7 @@ class Goal(NamedTuple):
 
 
 @record
-class Room(NamedTuple):
+class State(NamedTuple):
     """The memory of one thread, for duals up to some size, and what SMO knows of the Gram."""
 
     doubles: DoubleMatrixOut
@@ -96,7 +96,7 @@ class Room(NamedTuple):
     history: DoublesOut  # for extrapolation
     capacity: int  # the most variables in a float64 block
     single_capacity: int
-    newton: NewtonRoom
+    newton: NewtonScratch
     table: LongsOut  # for presolve
     progress: Progress
     first_copy: Longs
@@ -121,7 +121,7 @@ class Point(NamedTuple):
 
 
 class Lists(NamedTuple):
-    """Lists of variables, and room for temporary values. Each has room for every variable."""
+    """Lists of variables, and temporary values. Each is long enough for every variable."""
 
     place: LongsOut  # where presolve has put each original variable
     stage: LongsOut  # the variables that the present stage works on
@@ -139,15 +139,15 @@ class Lists(NamedTuple):
     sums: DoublesOut
 
 
-# The lines of `Room.doubles` that follow those of `Point` and `Lists`. The last is `read_beta`'s.
+# The lines of `State.doubles` that follow those of `Point` and `Lists`. The last is `read_beta`'s.
 BLOCK_LINES, MIXED_LINES = 11, 16  # the first of five, and of two
 ROUGH_BETA, ROUGH_GRADIENT, ROUGH_DISTANCE, SNAPSHOTS = 18, 19, 20, 21
-BLOCK_VARIABLES = 10  # the line of `Room.longs` that lists those of the block in memory
+BLOCK_VARIABLES = 10  # the line of `State.longs` that lists those of the block in memory
 
 
 @subroutine
-def point_in(room: Any, n_groups: int) -> Point:
-    size, longs, doubles = room.progress[0].size, room.longs, room.doubles
+def point_in(state: Any, n_groups: int) -> Point:
+    size, longs, doubles = state.progress[0].size, state.longs, state.doubles
     return Point(
         longs[0, :size], longs[1, :size], doubles[0, :size], doubles[1, :size], doubles[2, :size],
         doubles[3, :size], doubles[4, :size], doubles[5, :size], doubles[6, :n_groups],
@@ -155,8 +155,8 @@ def point_in(room: Any, n_groups: int) -> Point:
 
 
 @subroutine
-def lists_in(room: Any) -> Lists:
-    longs, doubles = room.longs, room.doubles
+def lists_in(state: Any) -> Lists:
+    longs, doubles = state.longs, state.doubles
     return Lists(
         longs[2], longs[3], longs[4], longs[5], longs[6], longs[7], doubles[7], doubles[8],
         longs[8], longs[9], doubles[9], doubles[10],
@@ -174,7 +174,7 @@ def line_length(size: int, itemsize: int) -> int:
     return n_vectors * WIDE_BYTES // itemsize
 
 
-def new_room(gram: Gram, most_variables: int, settings: SmoSettings, single: bool) -> Room:
+def new_state(gram: Gram, most_variables: int, settings: SmoSettings, single: bool) -> State:
     """Reserve the memory. Only the pages that a solve touches are ever really taken."""
     length = max(most_variables + 1, 4 * N_BINS + 1) | 8  # Not a power of two, for the caches.
     capacity, single_capacity = (
@@ -185,7 +185,7 @@ def new_room(gram: Gram, most_variables: int, settings: SmoSettings, single: boo
         (max(capacity * line, single_capacity * single_line // 2),), aligned=True
     )
     lines = workspace.empty((pairs.N_LINES * max(line, single_line),), aligned=True)
-    return Room(
+    return State(
         workspace.empty((SNAPSHOTS + MOST_SHRINKINGS + 1, length)),
         workspace.empty((BLOCK_VARIABLES + 1, length), np.int64),
         block,
@@ -195,7 +195,7 @@ def new_room(gram: Gram, most_variables: int, settings: SmoSettings, single: boo
         workspace.empty((extrapolation.N_LINES * single_capacity,)),
         capacity,
         single_capacity,
-        newton_room(capacity),
+        newton_scratch(capacity),
         workspace.full((2 * len(gram.all_rows),), ABSENT, np.int64),
         np.zeros(1, _PROGRESS),
         gram.first_copy,

@@ -60,10 +60,10 @@ def plan_final_stage(point: Point, record: Progress, settings: SmoSettings, goal
     costs = settings.extra_bounds * progress.largest_bound
     cheap_costs = 0.0
     for i in range(len(point.beta)):
-        room = min(point.high[i] - point.beta[i], point.beta[i] - point.low[i])
+        slack = min(point.high[i] - point.beta[i], point.beta[i] - point.low[i])
         costs, cheap_costs = (
-            costs + (point.high[i] - point.low[i] if room else 0.0),
-            cheap_costs + room,
+            costs + (point.high[i] - point.low[i] if slack else 0.0),
+            cheap_costs + slack,
         )
     most = min(settings.most_final_violation * goal.tol * progress.scale, goal.most_violation / 2)
     if progress.largest_bound == np.inf:  # The gap of a hard margin is about twice the violation.
