@@ -23,7 +23,9 @@ class PolishSettings(NamedTuple):
 
     most_rounds: int = 12  # Each costs a certificate. A near answer needs one or two.
     most_fruitless_rounds: int = 4  # in a row; the stand-back from the margin has then been tried
-    free_per_unpolished: int = 300  # A proved answer may keep one tiny alpha among so many.
+    least_dear_free: int = 500  # variables, whose factorisation can cost as much as the solve
+    free_per_unpolished: int = 4  # A proved answer may keep one tiny alpha for so many of those.
+    least_lead_unit: float = 1e-3  # of the scores. With all rows on the margin, leads are rounding.
     most_violators: int = 1000  # variables in one block, which keeps a round to about a second
     most_unmerged: int = 300  # variables, whose factorisation takes a fraction of a millisecond
     spare_variables: int = 32  # near the margin, which the step may turn into violators
@@ -40,7 +42,9 @@ def polish(dual: KernelDual, given: Findings, stop: Callable[[], bool]) -> Findi
     """Return the findings of a better answer, with exact zeros, or else `given`."""
     alpha = dual.sign * given.beta
     n_moved = snap(alpha, dual.bounds, given.leads, _lead_unit(dual, given), alpha)
-    if given.conclusive and (given.figures.degenerate or _are_few(n_moved, alpha, dual.bounds)):
+    if given.conclusive and (given.figures.degenerate or not n_moved):
+        return given
+    if given.conclusive and _is_not_worth_it(dual, given, alpha, n_moved):
         return given
     beta, w = feasible_beta(dual.variables, dual.sign * alpha), None
     best, latest, fruitless = given, given, 0
@@ -62,10 +66,12 @@ def polish(dual: KernelDual, given: Findings, stop: Callable[[], bool]) -> Findi
     return best
 
 
-def _are_few(n_moved: int, alpha: Floats, bounds: Floats) -> bool:
-    """Whether the variables that are all but on a bound are too few to be worth a factorisation."""
-    least_free = SETTINGS.free_per_unpolished * n_moved
-    return not n_moved or least_free < np.count_nonzero((alpha > 0) & (alpha < bounds))
+def _is_not_worth_it(dual: KernelDual, given: Findings, snapped: Floats, n_moved: int) -> bool:
+    """Whether a proved answer has exact bounds already, but for a few among many free variables."""
+    n_free = np.count_nonzero((snapped > 0) & (snapped < dual.bounds))
+    if n_free < max(SETTINGS.least_dear_free, SETTINGS.free_per_unpolished * n_moved):
+        return False
+    return bool(((given.beta == 0) != (abs(given.beta) == dual.bounds)).any())
 
 
 def _no_worse(new: Findings, old: Findings) -> bool:
@@ -78,8 +84,11 @@ def _no_worse(new: Findings, old: Findings) -> bool:
 
 def _lead_unit(dual: KernelDual, findings: Findings) -> float:
     """The natural size of a lead: that of the targets or, if they are 0, that of the leads."""
-    size = len(dual.target)
-    return math.sqrt((dual.target @ dual.target or findings.leads @ findings.leads) / size) or 1.0
+    square = dual.target @ dual.target or max(
+        findings.leads @ findings.leads,
+        SETTINGS.least_lead_unit**2 * (findings.scores @ findings.scores),
+    )
+    return math.sqrt(square / len(dual.target)) or 1.0
 
 
 def _refine(

@@ -29,6 +29,7 @@ _MOST_LEADING = 64  # columns, such as timestamps, that every sparse row stores 
 _MOST_DISTANCE_FEATURES = 24  # Up to here, exact distances cost little more than inner products.
 # A Gaussian's exponent loses about gamma |x|^2 roundings when it is formed from inner products.
 _MOST_MEAN_LOSS, _MOST_LOSS = 20, 2000
+_MOST_LENIENCY = 50  # times those losses, which leaves float64 eleven digits
 
 
 def function_of(kernel: Kernel) -> int:
@@ -69,11 +70,11 @@ class Layout:
         )
         self.double = self._rows(points)
 
-    def _expands_well(self, points: Points) -> bool:
+    def _expands_well(self, points: Points, leniency: float = 1.0) -> bool:
         """Whether |x|^2 + |z|^2 - 2 x.z keeps enough digits for this kernel."""
         if not self.gaussian:
             return True
-        losses = self.gamma * points.squares
+        losses = self.gamma / leniency * points.squares
         return bool(losses.sum() < _MOST_MEAN_LOSS * len(losses) and losses.max() < _MOST_LOSS)
 
     def _cheapest(self, points: Points) -> Points:
@@ -90,8 +91,10 @@ class Layout:
                 ]
                 self.leading = np.sort(leading)
                 points = points.with_leading(self.leading)
+            # Exact distances need dense rows. The dearer those are, the more digits may be lost.
+            slowdown = entries / (_SPARSE_MULADDS * max(1, len(points.values)))
             if (
-                not self._expands_well(points)
+                not self._expands_well(points, min(slowdown, _MOST_LENIENCY))
                 and _DENSE_COPIES * 8 * entries < settings().memory_bytes
             ):
                 self.columns, self.leading = None, NO_LONGS

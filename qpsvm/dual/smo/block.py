@@ -107,14 +107,14 @@ def _solve_mixed(
     target: float,
     most_steps: int,
 ) -> None:
-    """Solve in float32 with a ridge, and end with a gradient that is right to within the target."""
+    """Solve in float32 with a ridge, and end with a gradient that is precise enough to keep."""
     progress, settings, size = state.progress[0], state.settings, len(rows)
     diagonal, first_gradient = state.doubles[MIXED_LINES], state.doubles[MIXED_LINES + 1]
     for k in range(size):
         diagonal[k], first_gradient[k] = rough[k, k], block.gradient[k]
         rough[k, k] *= 1 + settings.mixed_ridge * state.rounding_scale[rows[k]]
     before = kkt_violation(block)
-    aim = max(target, settings.mixed_reduction * before)
+    aim = max(settings.mixed_target * target, settings.mixed_reduction * before)
     solved = _solve_in_single(team, rough, block, state, aim, most_steps)
 
     # Take the ridge out again. If the step is so long that its rounding matters, compute its true
@@ -124,7 +124,8 @@ def _solve_mixed(
         block.gradient[k] += (rough[k, k] - diagonal[k]) * block.step[k]
         rough[k, k], square = diagonal[k], square + block.step[k] ** 2 * block.sizes[k]
     rounding = SINGLE_ROUNDING * math.sqrt(square) * progress.rounding_scale
-    if rounding + settings.step_rounding * before > settings.most_unchecked_error * target:
+    final = progress.final_violation  # An error stays, so this round's own target is not enough.
+    if rounding + settings.step_rounding * before > settings.most_unchecked_error * final:
         progress.kernel_work += multiply(team, K, rows, rows, block.step, sums, size, False)
         for k in range(size):
             block.gradient[k] = first_gradient[k] - sums[k]

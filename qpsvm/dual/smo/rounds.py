@@ -21,22 +21,25 @@ def holds_whole_block(progress: Any) -> bool:
 
 
 @subroutine
-def _working_set_size(state: Any, n_free: int, n_active: int) -> tuple[int, bool]:
+def _working_set_size(state: Any, n_free: int, distances: Any) -> tuple[int, bool]:
     """Return the size of the next working set, and whether it leaves free variables out.
 
     A full working set has all the free variables and some violators. Where its block would cost
     far more than the rest of the round, partial ones of the worst violators are tried in between,
     for as long as they gain more for their work.
     """
-    progress, settings = state.progress[0], state.settings
+    progress, settings, n_active = state.progress[0], state.settings, len(distances)
     if n_active == progress.size and holds_whole_block(progress):
         return n_active, False
     capacity = state.single_capacity if progress.single or progress.mixed else state.capacity
     n_new = min(settings.most_new, settings.least_new + int(settings.new_share * n_active))
     is_growing = n_free > progress.free_if_growing
     progress.free_if_growing = n_free + settings.growing_share * n_new
-    if is_growing:  # Nearly all the last violators became free, so the block doubles.
-        n_new = max(n_new, n_free)
+    if is_growing:  # Nearly all the last violators became free, so the block may double.
+        n_violators = -n_free  # A free variable's distance is never positive.
+        for distance in distances:
+            n_violators += distance <= 0
+        n_new = max(n_new, min(n_free, 2 * n_violators))
     elif (
         n_free > settings.least_free_for_partial
         and n_free**2 > n_new * n_active
@@ -66,7 +69,7 @@ def take_round(
     progress, settings = state.progress[0], state.settings
     work_before, objective_before = progress.block_work + progress.kernel_work, progress.objective
     working, others = lists.order[:n_active], lists.others[:0]
-    size, is_partial = _working_set_size(state, found.n_free, n_active)
+    size, is_partial = _working_set_size(state, found.n_free, lists.distance[:n_active])
     if size < n_active:
         keep_free = found.n_free < settings.most_free_share * size
         count = select_working_set(point, lists, working, found, size, keep_free)

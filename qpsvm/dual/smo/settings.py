@@ -60,7 +60,8 @@ class SmoSettings(NamedTuple):
     least_mixed_progress: float = 0.1  # take it at least so far, or the rest is done in float64.
     mixed_ridge: float = 1e-6  # of the diagonal. It keeps a rounded K convex between equal rows.
     step_rounding: float = 3e-6  # of the violation: what many steps add to the gradient's error
-    most_unchecked_error: float = 0.5  # of the target
+    mixed_target: float = 0.5  # of the target. It leaves a quarter on each side for an error of
+    most_unchecked_error: float = 0.25  # this share of the final violation.
 
     # Conjugate gradients.
     least_conjugate: int = 2000  # variables. Pair steps on a smaller block find it in the cache.

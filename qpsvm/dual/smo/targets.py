@@ -14,6 +14,7 @@ from qpsvm.machine.jit import compiled_with, subroutine
 SINGLE_ROUNDING = 2e-7  # A float32 entry of K is right to about two roundings.
 _TARGET_ROUNDINGS = 8.0  # of a gradient, from being updated many times
 _SPREAD_PER_MARGIN = 4.0  # Without targets, the scores span about so many margins.
+_LEAST_SPREAD = 1e-4  # of the scores, which are all equal if every variable is free
 # The verifier accepts the error of w if the gap is below this times tol |w|^2.
 _GAP_PER_W_SQUARE = W_ERROR_PER_ROOT_TOL**2 / 2
 
@@ -34,7 +35,7 @@ def measure_scales(point: Point, record: Progress) -> None:
     objective_size = max(abs(progress.objective), abs(w_square) / 2)
     progress.gap_scale = min(objective_size, _GAP_PER_W_SQUARE * abs(w_square))
     if not progress.target_scale:
-        progress.scale = (most - least) / _SPREAD_PER_MARGIN
+        progress.scale = max((most - least) / _SPREAD_PER_MARGIN, _LEAST_SPREAD * abs(most))
     else:  # At a small C the scores are far smaller than the targets, and decide among them.
         progress.scale = min(progress.target_scale, most - least if most > least else np.inf)
 
@@ -73,7 +74,10 @@ def plan_final_stage(point: Point, record: Progress, settings: SmoSettings, goal
         standing_back = (
             min(settings.stand_back_share * allowed / cheap_costs, most) if cheap_costs else 0.0
         )
-    is_worth_it = standing_back > settings.least_stand_back_gain * plain
+    # Where two levels meet, as in a tube of no width, a row has no cheap side.
+    distance = abs(point.levels[0] - point.levels[-1])
+    levels_meet = len(point.levels) == 2 and distance < settings.coarse_violation * progress.scale
+    is_worth_it = standing_back > settings.least_stand_back_gain * plain and not levels_meet
     progress.final_violation = standing_back if is_worth_it else plain
     progress.plain_violation = plain
     progress.stand_back = standing_back / 2 if is_worth_it else 0.0
