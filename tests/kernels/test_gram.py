@@ -74,6 +74,14 @@ def test_every_operation_matches_the_plain_formula(kernel, cached, n, d, density
         close(gram.against(new), plain_kernel(kernel, X, Z))
 
 
+def test_very_sparse_rows_stay_sparse_at_a_large_gamma():
+    X = sp.random_array((300, 3000), density=0.01, format="csr", rng=0)
+    gram = Gram(X, qpsvm.RBF(8.0))
+    assert gram.operator.formula.sparse
+    expected = plain_kernel(gram.kernel, X.toarray(), X.toarray())
+    np.testing.assert_allclose(gram.matrix(), expected, rtol=0, atol=1e-12)
+
+
 def test_a_product_is_the_same_at_any_thread_count():
     rng = np.random.default_rng(0)
     gram, beta = Gram(rng.normal(size=(3000, 9)), qpsvm.RBF(0.1)), rng.normal(size=3000)
