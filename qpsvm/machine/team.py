@@ -111,7 +111,9 @@ def run_on_team(team: Any, prepared: Any, work: float) -> None:
 
 @compiled_with(internal=True)
 def claim(team: Team, n_pieces: int, last_piece: int) -> int:
-    """Return this thread's next piece of the running task. Both ends of its list are NO_PIECE.
+    """Return this thread's next piece of the running task, or NO_PIECE if none is left.
+
+    `last_piece` is the result of the thread's last call, and at first NO_PIECE.
 
     The first thread to come works from the front, and the others from the back. So a thread tends
     to get the same pieces in every task, and finds their data in its own cache.

@@ -80,6 +80,7 @@ def _solve_in_single(
     team: Team, K: SingleMatrixOut, block: Subproblem, state: State, target: float, most_steps: int
 ) -> bool:
     progress, settings, lines = state.progress[0], state.settings, state.single_block_lines
+    # Conjugate gradients take no limit on their steps, so they run only if it is far away.
     is_unlimited = most_steps > 2 * settings.most_passes * len(K)
     if progress.conjugate and is_unlimited and len(K) > settings.least_conjugate:
         steps, work, progress.conjugate = approach_by_conjugate_gradients(
@@ -154,7 +155,7 @@ def _subproblem(point: Any, lists: Any, lines: Any, working: Any) -> Subproblem:
 
 @subroutine
 def _commit(
-    point: Any, progress: Any, block: Any, working: Any, change: Any, is_ascent: bool
+    point: Any, progress: Any, block: Any, working: Any, change: Any, may_lose: bool
 ) -> float:
     """Take the block's step, unless it has overflowed or lost. Return the gain in the objective."""
     gain = 0.0
@@ -163,7 +164,7 @@ def _commit(
         gain, change[k] = gain + block.step[k] * (before + block.gradient[k]) / 2, 0
     if not math.isfinite(gain):
         return gain
-    if gain < 0 and not is_ascent:
+    if gain < 0 and not may_lose:
         progress.mixed = False
         return 0.0
     for k in range(len(working)):

@@ -24,7 +24,7 @@ from qpsvm.machine.jit import compiled_with, subroutine
 from qpsvm.machine.signatures import DoubleMatrixOut, DoublesOut, SingleMatrix
 from qpsvm.machine.team import Team, check_in
 
-# A whole step is taken if the best length is at least this. At a half, it would gain nothing.
+# The whole step is taken if the best length exceeds this. At 0.5, the whole step gains nothing.
 _LEAST_BEST_LENGTH = 0.6
 
 
@@ -70,6 +70,8 @@ def run_conjugate_gradients(
     build_preconditioner(team, K, run.moving, G, work)
     _find_balancing(run)
 
+    # The alignment is the residual times its preconditioned form. Infinity makes the first
+    # direction that form itself.
     steps, alignment = 0, np.inf
     spread, first_norm = _level_residual(run)
     norm = first_norm

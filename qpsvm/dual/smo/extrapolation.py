@@ -26,7 +26,8 @@ _DIRECTION = N_MOVES  # the line that holds the best combination of the moves
 # A move is left out if less than this share of its curvature is new. Combining nearly parallel
 # moves would magnify their rounding.
 _LEAST_NEW_CURVATURE = 1e-4
-_START_PASSES, _TRANSFER_PASSES, _LEG_PASSES = 25, 3, 6  # the work, in pair steps
+# The work, in pair steps, of setting up, of one transfer and of one line search.
+_START_COST, _TRANSFER_COST, _SEARCH_COST = 25, 3, 6
 
 
 class History(NamedTuple):
@@ -58,19 +59,19 @@ def extrapolate(
     K: RealMatrix, block: Subproblem, lines: RealMatrixOut, history: History, slot: int
 ) -> int:
     """Complete the latest move, and go on in the best direction. Return the work, in pair steps."""
-    passes = _START_PASSES
+    cost = _START_COST
     _end_move(block, history, slot)
     for i in range(len(K)):
         if history.stopped[i]:
-            passes += _TRANSFER_PASSES
+            cost += _TRANSFER_COST
             if not _transfer(K, block, lines, history, i):
-                return passes
+                return cost
     _combine_moves(block, history, slot)
-    while True:
+    while True:  # Each turn leaves one more variable on a bound, where it stays.
         blocker = _walk(block, history, slot)
-        passes += _LEG_PASSES + _TRANSFER_PASSES
+        cost += _SEARCH_COST + _TRANSFER_COST
         if blocker < 0 or not _transfer(K, block, lines, history, blocker):
-            return passes
+            return cost
 
 
 @compiled_with(internal=True)
@@ -91,7 +92,8 @@ def _transfer(
 ) -> bool:
     """Hand variable i's shares to the nearest free variable. Return False if there is none."""
     heir = nearest_free(K, lines, i, block.group[i])
-    if heir < 0:
+    # Entries of K beyond 1e40 can outweigh the mask of that search, so its answer is checked.
+    if heir < 0 or not is_free(block, heir) or block.group[heir] != block.group[i]:
         return False
     own_line, heir_line = K[i], K[heir]
     for slot in range(len(history.moves)):

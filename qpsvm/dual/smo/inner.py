@@ -85,8 +85,8 @@ def solve_by_pair_steps(
         burst = min(allowed - steps, int(settings.least_burst + settings.burst_share * n_free))
         begin_move(block, history, slot)
         taken, solved = pairs.take_steps(K, block, lines, floor, violation, target, burst)
-        passes = 0 if solved else extrapolate(K, block, lines, history, slot)
-        burst_work = (taken + passes) * step_work
+        cost = 0 if solved else extrapolate(K, block, lines, history, slot)
+        burst_work = (taken + cost) * step_work
         steps, work, slot = steps + taken, work + burst_work, (slot + 1) % N_MOVES
     return steps, work, solved
 

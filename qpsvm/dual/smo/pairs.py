@@ -5,8 +5,8 @@ fall, gains most: (g_i - g_j)^2 / (K_ii + K_jj - 2 K_ij). This is the rule of Fa
 "Working set selection using second order information for training SVM" (JMLR, 2005). Two groups
 take turns.
 
-The steps work on N_LINES lines in K's precision, each as long as a line of K. One holds the change
-of the gradient since the call began, so that float32 rounds only that change.
+`lines` are N_LINES scratch arrays in K's precision, each as long as a padded row of K. One holds
+the change of the gradient since the call began, so that float32 rounds only that change.
 """
 
 from typing import Any
@@ -18,8 +18,8 @@ from qpsvm.machine.simd import lanes, largest, load, maximum, muladd, splat, sto
 
 _BARRED = -1e30  # It stands where a variable cannot move, which spares the loops a branch.
 _LEAST_CURVATURE = 1e-20  # of K's largest entry; it keeps the step between two zero rows finite
-# For each group, _RISING has the first gradient of the variables that can rise, and _FALLING has
-# minus that of those that can fall.
+# For each group, _RISING has the gradient at the start of the call for the variables that can rise,
+# and _FALLING has its negative for those that can fall.
 _CHANGE, _HALF_DIAGONAL, _RISING, _FALLING, N_LINES = 0, 1, 2, 4, 6
 
 
@@ -75,7 +75,7 @@ def take_steps(
     length = level = other_level = 0.0
     while groups_done < block.n_groups:
         # Apply the last step to the gradient, and choose i. A tag overwrites a value's last
-        # digits with its index, so values are measured from the level, where they are small.
+        # digits with its index, so the last largest gradient is subtracted to keep values small.
         rising, falling = lines[_RISING + group], lines[_FALLING + group]
         best = splat(K, _BARRED)
         for k in range(0, _padded_size(K), lanes(K)):

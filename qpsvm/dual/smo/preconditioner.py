@@ -39,8 +39,8 @@ _RIDGE = 1e-3  # of the diagonal. Rows that are still nearer would mostly meet t
 _BARRED = -1e30  # It is added to the nearness of a variable that cannot be a neighbour.
 _PIECE_LINES = 64
 _MOST_LANES = 64
-# A window on these steps bars the lanes from some place on.
-_STEPS = np.repeat(np.array([0, _BARRED], np.float32), _MOST_LANES)
+# Zeros and then _BARRED. A load at the right offset masks the columns from the diagonal on.
+_MASK = np.repeat(np.array([0, _BARRED], np.float32), _MOST_LANES)
 
 
 class Preconditioner(NamedTuple):
@@ -58,7 +58,7 @@ def _find_neighbours(K: Any, offsets: Any, i: int, best: Any, columns: Any) -> i
     """
     width, nearest = wide_lanes(K), wide_splat(K, _BARRED)
     for k in range(0, i, width):
-        barred = wide_load(_STEPS, max(0, _MOST_LANES - (i - k)))
+        barred = wide_load(_MASK, max(0, _MOST_LANES - (i - k)))
         nearness = wide_load(K, i * K.shape[1] + k) + offsets[i] + wide_load(offsets, k)
         nearest = maximum(nearest, tagged(nearness + barred, k))
     store(best, 0, nearest)
