@@ -30,7 +30,7 @@ theirs is at most {PEER_GAP:g}. Every gap is computed again with scikit-learn an
 it is and dense. PIQP solves the linear primal.
 
 Each solver has a new process and one tiny warm-up, so compilation is left out. Its time is the
-best of up to {MOST_RUNS} runs on different orders of the rows, and it runs no more after
+best of 2 to {MOST_RUNS} runs on different orders of the rows. Beyond two, it runs no more after
 {REPEAT_SECONDS:g} s. A slow peer therefore has fewer tries than qpsvm. A peer is stopped when
 it has taken {ALLOWANCE:g} times as long as the fastest so far, and is not run at all where it is
 known to be far slower: LIBSVM on w8a, and LIBSVM or oneDAL on most linear problems.

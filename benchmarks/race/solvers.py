@@ -119,6 +119,7 @@ def _runs(name: str, problem: Instance, sender: Connection) -> None:
         seconds = time.perf_counter() - began
         sender.send((seconds, answer._replace(alpha=answer.alpha[np.argsort(order)])))
         total += seconds
-        if total > REPEAT_SECONDS:
+        # A first run pays for fresh memory, so even a slow solver gets a second.
+        if run and total > REPEAT_SECONDS:
             break
     sender.send(None)
