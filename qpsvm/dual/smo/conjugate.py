@@ -2,7 +2,7 @@
 
 A pair step on such a block waits for two lines of K from memory. A step of this method moves every
 variable, and reads half of the block in order, on all threads. Each run ignores the bounds, and is
-then clipped to them, as in the projected Newton method of Bertsekas (1982).
+then clipped to them, as in a projected Newton method.
 """
 
 import math

@@ -2,7 +2,7 @@
 
 On an ill-conditioned block, pair steps zigzag along a valley, and each burst moves much as the one
 before it did. So after each burst the objective is maximised over the span of the last few moves,
-as in Anderson's acceleration (1965). That needs no product with K, because K times a move is the
+as in Anderson acceleration. That needs no product with K, because K times a move is the
 change of the gradient during it.
 
 A variable on its bound cannot take part. It hands its share of every move to the nearest free

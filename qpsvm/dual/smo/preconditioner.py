@@ -1,8 +1,8 @@
 """A sparse approximation G^T G of the inverse of a block of K, from each row's nearest neighbours.
 
 Line i of G takes from variable i what its nearest earlier variables predict of it, and scales the
-rest to unit length. This is Vecchia's approximation (1988), or the factorised sparse approximate
-inverse of Kolotilina and Yeremin (1993). It removes the small eigenvalues that nearby rows cause.
+rest to unit length. This is known as a factorised sparse approximate inverse, or as the Vecchia
+approximation. It removes the small eigenvalues that nearby rows cause.
 """
 
 import math
