@@ -11,7 +11,7 @@ from qpsvm.dual.examination import Findings
 from qpsvm.dual.problem import DualBatch
 from qpsvm.dual.residuals import N_LINES, Figures
 from qpsvm.dual.smo.settings import SETTINGS as SMO
-from qpsvm.dual.smo.solver import N_COUNTS, is_worth_caching, most_work, solve_duals
+from qpsvm.dual.smo.solver import N_COUNTS, has_two_stages, is_worth_caching, most_work, solve_duals
 from qpsvm.dual.smo.start import measure_growths
 from qpsvm.dual.smo.state import Goal, new_state
 from qpsvm.kernels.gram import Gram
@@ -81,7 +81,7 @@ class SolvedDuals:
         report: Callable[[int], None] | None,
     ) -> None:
         """Solve and examine the chosen duals. `report` gets each count of newly finished ones."""
-        single = single and self.largest > SMO.most_single_stage
+        single = single and has_two_stages(self.largest)
         gram = self.gram = self._prepared_gram(chosen, single)
         block_work = (
             SETTINGS.least_block_work

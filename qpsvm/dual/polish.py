@@ -44,7 +44,7 @@ def polish(dual: KernelDual, given: Findings, stop: Callable[[], bool]) -> Findi
     n_moved = snap(alpha, dual.bounds, given.leads, _lead_unit(dual, given), alpha)
     if given.conclusive and (given.figures.degenerate or not n_moved):
         return given
-    if given.conclusive and _is_not_worth_it(dual, given, alpha, n_moved):
+    if given.conclusive and _has_few_inexact_bounds(dual, given, alpha, n_moved):
         return given
     beta, w = feasible_beta(dual.variables, dual.sign * alpha), None
     best, latest, fruitless = given, given, 0
@@ -66,11 +66,14 @@ def polish(dual: KernelDual, given: Findings, stop: Callable[[], bool]) -> Findi
     return best
 
 
-def _is_not_worth_it(dual: KernelDual, given: Findings, snapped: Floats, n_moved: int) -> bool:
+def _has_few_inexact_bounds(
+    dual: KernelDual, given: Findings, snapped: Floats, n_moved: int
+) -> bool:
     """Whether a proved answer has exact bounds already, but for a few among many free variables."""
     n_free = np.count_nonzero((snapped > 0) & (snapped < dual.bounds))
     if n_free < max(SETTINGS.least_dear_free, SETTINGS.free_per_unpolished * n_moved):
         return False
+    # A variable without weight is at 0 and at its bound, and shows nothing.
     return bool(((given.beta == 0) != (abs(given.beta) == dual.bounds)).any())
 
 
@@ -121,12 +124,8 @@ def _refine(
         support = np.flatnonzero(coefficients)
         scores = gram.times(rows, support, coefficients[support])
         noise = SETTINGS.likely_rounding * gram.rounding(coefficients)[rows]
-    target, group, sign, bounds = (
-        near_dual.target,
-        near_dual.group,
-        near_dual.sign,
-        near_dual.bounds,
-    )
+    target, group = near_dual.target, near_dual.group
+    sign, bounds = near_dual.sign, near_dual.bounds
     levels = latest.levels[group]
     noise += EPS * (abs(target) + abs(levels))
     # A row that rounding leaves inside the margin costs bound - alpha, and one outside only alpha.

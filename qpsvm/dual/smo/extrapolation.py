@@ -91,18 +91,18 @@ def _transfer(
     K: RealMatrix, block: Subproblem, lines: RealMatrixOut, history: History, i: int
 ) -> bool:
     """Hand variable i's shares to the nearest free variable. Return False if there is none."""
-    heir = nearest_free(K, lines, i, block.group[i])
+    neighbour = nearest_free(K, lines, i, block.group[i])
     # Entries of K beyond 1e40 can outweigh the mask of that search, so its answer is checked.
-    if heir < 0 or not is_free(block, heir) or block.group[heir] != block.group[i]:
+    if neighbour < 0 or not is_free(block, neighbour) or block.group[neighbour] != block.group[i]:
         return False
-    own_line, heir_line = K[i], K[heir]
+    own_line, neighbour_line = K[i], K[neighbour]
     for slot in range(len(history.moves)):
         share, product = history.moves[slot, i], history.products[slot]
         if share:
-            history.moves[slot, heir] += share
+            history.moves[slot, neighbour] += share
             history.moves[slot, i] = 0
             for k in range(len(product)):
-                product[k] += share * (heir_line[k] - own_line[k])
+                product[k] += share * (neighbour_line[k] - own_line[k])
     return True
 
 
@@ -120,7 +120,7 @@ def _combine_moves(block: Subproblem, history: History, latest: int) -> None:
         for earlier in range(a):
             for b in range(a, N_MOVES + 1):
                 A[a, b] -= A[earlier, a] * A[earlier, b] / A[earlier, earlier]
-        if not A[a, a] > least:
+        if not A[a, a] > least:  # An infinite pivot gives this move the weight 0.
             A[a, a] = np.inf
 
     direction, product = history.moves[_DIRECTION], history.products[_DIRECTION]

@@ -39,6 +39,7 @@ def _working_set_size(state: Any, n_free: int, distances: Any) -> tuple[int, boo
         n_violators = -n_free  # A free variable's distance is never positive.
         for distance in distances:
             n_violators += distance <= 0
+        # Each direction gets half the places, and all the violators may go one way.
         n_new = max(n_new, min(n_free, 2 * n_violators))
     elif (
         n_free > settings.least_free_for_partial

@@ -77,6 +77,11 @@ def most_work(gram: Gram, n_variables: int) -> float:
     return _LEAST_WORK_CAP + _MOST_PASSES * n_variables**2 * gram.entry_work
 
 
+def has_two_stages(n_variables: int, settings: SmoSettings = SETTINGS) -> bool:
+    """Whether a dual of this size may begin in float32."""
+    return n_variables > settings.most_single_stage
+
+
 def is_worth_caching(gram: Gram) -> bool:
     """Whether one solve gains from keeping the lines of K that it computes."""
     return gram.can_cache and gram.entry_work >= SETTINGS.least_cached_work
@@ -89,7 +94,7 @@ class Smo:
         self, dual: KernelDual, single: bool = True, settings: SmoSettings = SETTINGS
     ) -> None:
         self.variables = dual.variables
-        single = single and len(dual.rows) > settings.most_single_stage
+        single = single and has_two_stages(len(dual.rows), settings)
         self.gram = dual.gram.for_solver(is_worth_caching(dual.gram), single)
         self.state = new_state(self.gram, len(dual.rows), settings, single)
 
