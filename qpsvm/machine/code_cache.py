@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from numba.core.caching import FunctionCache, IndexDataCacheFile, NullCache
+from numba.core.registry import cpu_target
 
 from qpsvm.machine.vector import NARROW_BYTES, REGISTER_BYTES, WIDE_BYTES
 
@@ -51,6 +52,9 @@ class _CheckedFile(IndexDataCacheFile):
             return pickle.loads(payload)
         return None
 
+    def __contains__(self, key: Any) -> bool:
+        return key in self._load_index()
+
     def _load_index(self) -> dict[Any, str]:
         try:
             return super()._load_index()
@@ -63,6 +67,10 @@ class _CodeCache(FunctionCache):
         super().__init__(function)
         self._digest = source_digest(function.__module__.split(".")[1])
         self._cache_file = _CheckedFile(self.cache_path, self._impl.filename_base, self._digest)
+        self.lock_path = Path(self.cache_path, f"{self._impl.filename_base}.lock")
+
+    def lacks(self, signature: Any) -> bool:
+        return self._index_key(signature, cpu_target.target_context.codegen()) not in self._cache_file
 
     def _index_key(self, signature: Any, codegen: Any) -> Any:
         return str(signature), codegen.magic_tuple(), self._digest

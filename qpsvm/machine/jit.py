@@ -19,12 +19,16 @@ import numba
 from llvmlite import binding
 from numba import types
 from numba.core import cgutils, event
+from numba.core.caching import NullCache
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import is_jitted, lower_builtin
 
+from qpsvm.base.lazy import cached_property
 from qpsvm.machine.code_cache import code_cache
-from qpsvm.machine.signatures import DOUBLE, SINGLE, accepts, numba_type
+from qpsvm.machine.joint_compilation import compile_jointly
+from qpsvm.machine.records import Reference
+from qpsvm.machine.signatures import DOUBLE, SINGLE, accepts, argument_type
 
 if numba.config.DISABLE_JIT:
     raise ImportError(
@@ -52,7 +56,9 @@ class Compiled:
         update_wrapper(self, function)
         self.function, self.options = function, _OPTIONS | options
         annotations = [p.annotation for p in inspect.signature(function).parameters.values()]
-        double, single = (tuple(numba_type(a, r) for a in annotations) for r in (DOUBLE, SINGLE))
+        double, single = (
+            tuple(argument_type(a, real) for a in annotations) for real in (DOUBLE, SINGLE)
+        )
         self.signatures = {DOUBLE: double} if double == single else {DOUBLE: double, SINGLE: single}
         self._dispatchers: dict[Any, Any] = {}
         self._call: Callable[..., Any] | None = None
@@ -64,6 +70,20 @@ class Compiled:
         if self._call is None:
             self._call = self.load(DOUBLE)
         return self._call(*arguments)
+
+    @cached_property
+    def cache(self) -> Any:
+        return code_cache(self.function)
+
+    @property
+    def awaits_caching(self) -> bool:
+        """Whether it has yet to be compiled, and other processes can then load it."""
+        missing = [self.signatures[real] for real in self.signatures.keys() - self._dispatchers]
+        return not isinstance(self.cache, NullCache) and any(map(self.cache.lacks, missing))
+
+    def load_all(self) -> None:
+        for real in self.signatures:
+            self.load(real)
 
     def load(self, real: Any) -> Any:
         """Return the dispatcher for one precision, once all that it calls is loaded too."""
@@ -78,7 +98,7 @@ class Compiled:
 
     def _compile(self, real: Any) -> Any:
         dispatcher = numba.njit(**self.options)(self.function)
-        dispatcher._cache = code_cache(self.function)
+        dispatcher._cache = self.cache
         with event.install_listener("numba:compile", _Announcer()), _without_garbage_collection():
             dispatcher.compile(self.signatures[real])
         dispatcher.disable_compile()
@@ -128,6 +148,13 @@ class Compiled:
 
 
 def _cast(context: Any, builder: Any, value: Any, given: Any, declared: Any) -> Any:
+    if given == declared:
+        return value
+    if isinstance(given, Reference):
+        return _cast(context, builder, builder.load(value), given.record, declared)
+    if isinstance(declared, Reference):
+        record = _cast(context, builder, value, given, declared.record)
+        return cgutils.alloca_once_value(builder, record)
     if isinstance(declared, types.BaseTuple):
         fields = zip(cgutils.unpack_tuple(builder, value), given, declared, strict=True)
         return context.make_tuple(builder, declared, [_cast(context, builder, *x) for x in fields])
@@ -176,9 +203,10 @@ def finish_compiling() -> None:
     """Load every compiled function of the modules imported so far, so that no clock counts it."""
     if _not_yet_loaded:
         with global_compiler_lock:
+            uncached = [function for function in _not_yet_loaded if function.awaits_caching]
+            compile_jointly({function: set(_callees(function.function)) for function in uncached})
             while _not_yet_loaded:
-                for real in _not_yet_loaded[-1].signatures:
-                    _not_yet_loaded[-1].load(real)
+                _not_yet_loaded[-1].load_all()
                 _not_yet_loaded.pop()
 
 

@@ -12,6 +12,7 @@ from numba import typeof, types
 from numba.extending import typeof_impl
 
 from qpsvm.base.arrays import Floats, Indices
+from qpsvm.machine.records import Reference
 
 # The metadata is (element type, dimensions, read-only). `Real` arrays have no element type.
 Reals = Annotated[Floats, None, 1, True]
@@ -51,8 +52,14 @@ def numba_type(annotation: Any, real: Any) -> Any:
     return types.Array(element or real, dimensions, "C", readonly=readonly)
 
 
+def argument_type(annotation: Any, real: Any) -> Any:
+    kind = numba_type(annotation, real)
+    return Reference(kind) if isinstance(kind, types.BaseTuple) else kind
+
+
 def accepts(declared: Any, given: Any) -> bool:
     """Whether a value of the given type can be passed where the declared one is expected."""
+    declared, given = (x.record if isinstance(x, Reference) else x for x in (declared, given))
     if isinstance(declared, types.BaseTuple):
         same_record = getattr(given, "instance_class", None) is declared.instance_class
         return same_record and all(map(accepts, declared, given))
@@ -68,7 +75,7 @@ def record(cls: Record) -> Record:
     @typeof_impl.register(cls)
     def declared_type(value: Any, _: Any) -> Any:
         given = types.BaseTuple.from_types([typeof(field) for field in value], cls)
-        declared = (numba_type(cls, real) for real in (DOUBLE, SINGLE))
+        declared = (argument_type(cls, real) for real in (DOUBLE, SINGLE))
         return next((kind for kind in declared if accepts(kind, given)), given)
 
     return cls
