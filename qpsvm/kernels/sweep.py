@@ -17,6 +17,7 @@ from qpsvm.kernels.tiles import (
     dense_tile,
     pack_dense,
     pack_sparse,
+    prefetch_rectangle,
     release_slots,
     sparse_tile,
     store_transposed,
@@ -119,6 +120,9 @@ def _sweep_panels(
                 end = top + width if symmetric and first < n_symmetric else len(job.source_rows)
                 passing = job.source_rows[first : min(first + _TILE_SOURCES, end)]
                 n_mirrored = min(len(passing), top - first) if symmetric else 0
+                if job.storing:
+                    prefetch_rectangle(job.block, first, top, len(passing), width)
+                    prefetch_rectangle(job.block, top, first, width, n_mirrored)
                 _fill_tile(tile, panel, slots, formula, job.sources, passing, len(held))
                 offsets, coefficients = job.sources.offsets, job.coefficients[first:]
                 apply_kernel(tile, formula, lane_offsets, offsets, passing, coefficients, lane_sums)

@@ -21,6 +21,7 @@ from qpsvm.machine.simd import (
     load,
     maximum,
     muladd,
+    prefetch,
     put,
     splat,
     square_side,
@@ -30,6 +31,7 @@ from qpsvm.machine.simd import (
     wide_splat,
 )
 from qpsvm.machine.transpose import copy_transposed
+from qpsvm.machine.vector import CACHE_LINE_BYTES
 
 EXPONENTIAL, POWER, TANH = range(3)
 _SLAB_FEATURES = 256  # So much of a narrow strip stays near the first-level cache.
@@ -88,6 +90,14 @@ def store_transposed(block: RealMatrixOut, top: int, left: int, tile: Reals, cou
         for i in range(0, width, side):
             at = (top + i) * line + left + j
             copy_transposed(block, at, line, tile, j * width + i, width, _CONSECUTIVE)
+
+
+@compiled_with(internal=True)
+def prefetch_rectangle(block: RealMatrixOut, top: int, left: int, height: int, width: int) -> None:
+    """Stores that miss the cache wait for each other, whereas these fetches overlap."""
+    for i in range(top, top + height):
+        for j in range(left, left + width, CACHE_LINE_BYTES // block.itemsize):
+            prefetch(block, i * block.shape[1] + j)
 
 
 @subroutine

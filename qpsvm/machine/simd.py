@@ -127,6 +127,20 @@ def store(typing: Any, array: Any, offset: Any, vector: Any) -> Any:
     return types.void(array, offset, vector), emit
 
 
+@intrinsic
+def prefetch(typing: Any, array: Any, offset: Any) -> Any:
+    """Begin to fetch an element's cache line into the second-level cache. Any offset is safe."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = builder.bitcast(address_of(context, builder, signature, values), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t] + 3 * [cgutils.int32_t])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        is_write, locality, is_data = map(cgutils.int32_t, (0, 2, 1))
+        builder.call(function, [address, is_write, locality, is_data])
+
+    return types.void(array, offset), emit
+
+
 def _multiply_add(instruction: str) -> Any:
     @intrinsic
     def multiply_add(typing: Any, left: Any, right: Any, addend: Any) -> Any:
@@ -173,6 +187,20 @@ def _fold(builder: Any, value: Any, combine: Callable[..., Any]) -> Any:
         masks = (ir.VectorType(cgutils.int32_t, half)([*range(k, k + half)]) for k in (0, half))
         value = combine(builder, *(builder.shuffle_vector(value, value, mask) for mask in masks))
     return value
+
+
+@intrinsic
+def rough_inverse_root(typing: Any, vector: Any) -> Any:
+    """1 / sqrt(x) to within 4%, for a normal x > 0. Halving a float's bits halves its logarithm."""
+    # One and a half times the bits of 1.0, less a little, which centres the error.
+    bias = 0x5FE6EB50C7B537A9 if vector.element.bitwidth == 64 else 0x5F3759DF
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        integers = vector.integers
+        half = builder.lshr(builder.bitcast(values[0], integers), constant(builder, integers, 1))
+        return builder.bitcast(builder.sub(constant(builder, integers, bias), half), vector.floats)
+
+    return vector(vector), emit
 
 
 @intrinsic

@@ -14,7 +14,18 @@ from typing import Any
 from qpsvm.dual.subproblem import Subproblem
 from qpsvm.machine.jit import compiled_with, subroutine
 from qpsvm.machine.signatures import RealMatrix, RealMatrixOut
-from qpsvm.machine.simd import lanes, largest, load, maximum, muladd, splat, store, tag_of, tagged
+from qpsvm.machine.simd import (
+    lanes,
+    largest,
+    load,
+    maximum,
+    muladd,
+    rough_inverse_root,
+    splat,
+    store,
+    tag_of,
+    tagged,
+)
 
 _BARRED = -1e30  # It stands where a variable cannot move, which spares the loops a branch.
 _LEAST_CURVATURE = 1e-20  # of K's largest entry; it keeps the step between two zero rows finite
@@ -86,7 +97,7 @@ def take_steps(
             break
         i, length = min(tag_of(largest(best)), size - 1), 0.0
 
-        # Choose j.
+        # Choose j. A rough root of the gain ranks well enough, and needs no division.
         top, own = rising[i] + change[i], half_diagonal[i]
         floor = max(rounding * abs(own), least_curvature)
         best = widest = splat(K, 0)
@@ -94,7 +105,7 @@ def take_steps(
             ahead = maximum(load(falling, k) - load(change, k) + top, 0)
             curvature = maximum(load(half_diagonal, k) + own - load(K, i * line + k), floor)
             widest = maximum(widest, ahead)
-            best = maximum(best, tagged(ahead * ahead / curvature, k))
+            best = maximum(best, tagged(ahead * rough_inverse_root(curvature), k))
         j = min(tag_of(largest(best)), size - 1)
 
         # Take the step.
