@@ -17,7 +17,7 @@ from qpsvm.dual.ipm.settings import SETTINGS as IPM
 from qpsvm.dual.outcome import Result
 from qpsvm.dual.smo.solver import NO_STEP_LIMIT, Smo
 from qpsvm.kernels.factor import check_has_factor, factor
-from qpsvm.machine.team import CHECK_INTERVAL
+from qpsvm.machine.team import CHECK_INTERVAL, new_team
 from qpsvm.machine.threads import serial_blas
 from qpsvm.svm.problem import SVMProblem
 
@@ -95,15 +95,17 @@ def run_ipm(problem: SVMProblem, request: Request, features: Matrix | None = Non
             return _answer(
                 problem, Result(np.zeros(len(problem.dual.rows)), outcome.STOPPED, 0), options
             )
-        path = CentralPath(
-            problem.dual,
-            features,
-            request.tol,
-            options["max_iter"],
-            request.expired,
-            report if request.callback else None,
-        )
-        return _answer(problem, path.run(_start(problem, request)), options)
+        with new_team() as team:
+            path = CentralPath(
+                team,
+                problem.dual,
+                features,
+                request.tol,
+                options["max_iter"],
+                request.expired,
+                report if request.callback else None,
+            )
+            return _answer(problem, path.run(_start(problem, request)), options)
 
 
 def run_auto(problem: SVMProblem, request: Request) -> Answer:

@@ -83,7 +83,9 @@ def shifted(X: Matrix, origin: Floats) -> Matrix:
         return X
     if sp.issparse(X):
         columns, n_rows = origin.nonzero()[0].astype(X.indices.dtype), X.shape[0]
-        starts = len(columns) * np.arange(n_rows + 1)
+        # A needlessly wide type here would widen all the indices of X.
+        index_type = sp.get_index_dtype(maxval=len(columns) * n_rows)
+        starts = len(columns) * np.arange(n_rows + 1, dtype=index_type)
         copies = np.tile(origin[columns], n_rows), np.tile(columns, n_rows), starts
         X = X - sp.csr_array(copies, X.shape)
         X.sort_indices()  # SciPy would do it later, in place, when the array may be read-only.

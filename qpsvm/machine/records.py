@@ -24,7 +24,9 @@ class Reference(types.Type):
 @register_model(Reference)
 class _ReferenceModel(models.PrimitiveModel):
     def __init__(self, manager: Any, reference: Reference) -> None:
-        super().__init__(manager, reference, manager[reference.record].get_value_type().as_pointer())
+        super().__init__(
+            manager, reference, manager[reference.record].get_value_type().as_pointer()
+        )
 
     def from_argument(self, builder: Any, value: Any) -> Any:
         # A tuple never changes. Knowing that, LLVM reads its fields once, before a loop.
@@ -34,9 +36,12 @@ class _ReferenceModel(models.PrimitiveModel):
 
 
 def _least_bytes(kind: Any) -> int:
+    """Return the size of a value without any padding."""
     if isinstance(kind, types.BaseTuple):
         return sum(map(_least_bytes, kind))
-    return 8 * (5 + 2 * kind.ndim) if isinstance(kind, types.Array) else 1 if kind == types.boolean else 8
+    if isinstance(kind, types.Array):  # Five words, then a length and a stride for each axis.
+        return types.intp.bitwidth // 8 * (5 + 2 * kind.ndim)
+    return getattr(kind, "bitwidth", 8) // 8
 
 
 @infer_getattr

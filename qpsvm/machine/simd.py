@@ -132,7 +132,9 @@ def prefetch(typing: Any, array: Any, offset: Any) -> Any:
     """Begin to fetch an element's cache line into the second-level cache. Any offset is safe."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        address = builder.bitcast(address_of(context, builder, signature, values), cgutils.voidptr_t)
+        address = builder.bitcast(
+            address_of(context, builder, signature, values), cgutils.voidptr_t
+        )
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t] + 3 * [cgutils.int32_t])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         is_write, locality, is_data = map(cgutils.int32_t, (0, 2, 1))

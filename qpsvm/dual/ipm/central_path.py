@@ -24,7 +24,9 @@ from qpsvm.dual.levels import best_levels
 from qpsvm.dual.outcome import CONVERGED, RUNNING, STALLED, STEP_LIMIT, STOPPED, Result
 from qpsvm.dual.presolve import Presolved
 from qpsvm.dual.problem import KernelDual
+from qpsvm.kernels.points import Points
 from qpsvm.machine.lapack import cholesky
+from qpsvm.machine.team import Team
 from qpsvm.machine.threads import raise_if_cancelled
 
 _PRODUCT_RANGE = 1e-250, 1e250  # Beyond it, the next step would underflow or overflow.
@@ -35,6 +37,7 @@ class CentralPath:
 
     def __init__(
         self,
+        team: Team,
         dual: KernelDual,
         features: Matrix,
         tol: float,
@@ -55,7 +58,9 @@ class CentralPath:
             self.dual = given._replace(
                 target=given.target / unit, bounds=given.bounds / unit, totals=given.totals / unit
             )
-        self.design, self.steps = Design.of(features, self.dual), 0
+        points = dual.gram.points if self.gives_w else Points.of(features)
+        self.design = Design(team, points, self.dual, np.arange(len(given.rows)))
+        self.steps = 0
 
     def run(self, start: Floats | None) -> Result:
         """A warm start and shrinking can make the path stall. It then starts again without them."""
@@ -81,10 +86,10 @@ class CentralPath:
     def _warm(self, alpha: Floats) -> Iterate:
         """Start from this alpha's w, at the mu that its gap suggests."""
         dual, n_groups = self.dual, len(self.dual.totals)
-        z = self.design.transposed @ alpha
+        z = self.design.transposed_times(alpha)
         z[-n_groups:] = 0
-        z[-n_groups:] = best_levels(dual, dual.sign * (self.design.A @ z), None)
-        lead = self.design.A @ z - dual.sign * dual.target
+        z[-n_groups:] = best_levels(dual, dual.sign * self.design.times(z), None)
+        lead = self.design.times(z) - dual.sign * dual.target
         if math.isinf(dual.bounds[0]):
             return Iterate(
                 self.design, dual, z, alpha.max() * max(-lead.min(), SETTINGS.least_start_surplus)
@@ -162,7 +167,7 @@ def _factorised(point: Iterate) -> Floats | None:
 def _direction(point: Iterate, upper: Floats) -> tuple[Floats, Floats, float, float]:
     """Return dz, dm, the longest step along them, and the products' second-order term."""
     dz = lapack.dpotrs(upper.T, point.residual(point.state[R.PULL]), lower=True)[0]
-    dm = point.design.A @ dz
+    dm = point.design.times(dz)
     second_order = R.direct(point.state, dm, point.soft)
     return dz, dm, 1 / max(float(point.state[R.RATIO].max()), EPS), second_order
 

@@ -33,7 +33,7 @@ class Iterate:
         self.active: Indices = np.arange(size)
         # +1 for a variable fixed at 0, and -1 for one at its bound; and the alpha that this means
         self.side, self.fixed_alpha = workspace.full((2, size), 0)
-        self.fixed_pull = np.zeros(design.width)
+        self.fixed_pull: Floats = np.zeros(design.width)
         self.returns_left, self.mu_to_beat = SETTINGS.most_returns, math.inf
         self._centre(mu)
 
@@ -41,7 +41,7 @@ class Iterate:
         """Go to the point of the path that has these leads, or for a hard margin to one near it."""
         state = workspace.empty((R.LINES, len(self.active)))
         state[R.WEIGHT] = self.weights
-        lead = np.subtract(self.design.A @ self.z, self.margins, out=state[R.LEAD])
+        lead = np.subtract(self.design.times(self.z), self.margins, out=state[R.LEAD])
         if self.soft:
             R.centre(state, self.bounds, mu)
         else:
@@ -88,7 +88,7 @@ class Iterate:
 
     def refresh(self) -> None:
         """Compute the leads afresh; they gather rounding from every step."""
-        self.state[R.LEAD] = self.design.A @ self.z - self.margins[self.active]
+        self.state[R.LEAD] = self.design.times(self.z) - self.margins[self.active]
         self._measure()
 
     @property
@@ -115,7 +115,7 @@ class Iterate:
 
     def residual(self, multipliers: Floats) -> Floats:
         """Return v - w and each group's excess, with these multipliers on the active variables."""
-        residual = self.design.transposed @ multipliers + self.fixed_pull
+        residual = self.design.transposed_times(multipliers) + self.fixed_pull
         residual[: self.n_features] -= self.z[: self.n_features]
         residual[self.n_features :] -= self.totals
         return residual
@@ -149,13 +149,13 @@ class Iterate:
             < SETTINGS.most_staying * design.n_rows
         ):
             return
-        part = design.part(staying)
         if len(self.totals) == 2 and np.ptp(self.group[self.active[staying]]) == 0:
             return  # A group without an active variable would leave its level undetermined.
         self.side[self.active] = side
         self.fixed_alpha[self.active] = reached = np.where(side < 0, self.bounds[self.active], 0)
-        self.fixed_pull += design.transposed @ reached
-        self.active, self.design = self.active[staying], part
+        self.fixed_pull += design.transposed_times(reached)
+        self.active = self.active[staying]
+        self.design = design.of_variables(self.active)
         kept = workspace.empty((R.LINES, len(staying)))
         state[: R.KEPT].take(staying, axis=1, out=kept[: R.KEPT], mode="clip")
         self._hold(kept)
@@ -164,9 +164,9 @@ class Iterate:
         """Bring back the variables that have crossed their margin. Return whether any had."""
         if self.design is self.everything:
             return False
-        leads = self.everything.A @ self.z
+        leads = self.everything.times(self.z)
         leads -= self.margins
-        distance = self.side * leads
+        distance = np.multiply(leads, self.side, out=workspace.empty(leads.shape))
         if not distance.min() < 0:
             return False
         self.returns_left -= 1
@@ -185,9 +185,9 @@ class Iterate:
         )
         joining = [alpha, room, product / alpha, self.soft * product / room, leads[back], weights]
         self.side[back] = self.fixed_alpha[back] = 0
-        self.fixed_pull = self.everything.transposed @ self.fixed_alpha
+        self.fixed_pull = self.everything.transposed_times(self.fixed_alpha)
         self.active = np.concatenate([self.active, back])
-        self.design = self.everything.part(self.active)
+        self.design = self.design.of_variables(self.active)
         kept = workspace.empty((R.LINES, len(self.active)))
         np.concatenate([self.state[: R.KEPT], joining], axis=1, out=kept[: R.KEPT])
         self._hold(kept)
