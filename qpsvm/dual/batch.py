@@ -27,6 +27,7 @@ from qpsvm.machine.signatures import (
     Doubles,
     DoublesOut,
     Longs,
+    LongsOut,
 )
 from qpsvm.machine.team import CHECK_INTERVAL, new_team
 from qpsvm.machine.threads import free_threads, map_shared, raise_if_cancelled, share
@@ -65,6 +66,8 @@ class SolvedDuals:
         self.counts = np.zeros((count, N_COUNTS))
         figures = np.zeros((count, len(Figures._fields)))
         self.verdicts = Verdicts(figures, np.zeros(duals.totals.shape), np.zeros(count))
+        # K @ beta of every dual on all rows, if the examination has computed that in one piece.
+        self.all_products: Floats | None = None
         # The factor by which each dual's bounds exceed those of the one before it, if that is all.
         self.growths = np.zeros(count)
         if count > 1:
@@ -126,9 +129,12 @@ class SolvedDuals:
         is_small = n_rows <= SETTINGS.most_rows_always_cached and gram.can_cache
         if not (is_small or (is_reused and is_worth_caching(gram))):
             return gram.for_solver(cached=False, single=single)
-        gram = gram.for_solver(cached=True, single=single)
+        # In the order of their first use, the rows of one class or one fold lie side by side.
+        order = np.empty(n_rows, np.int64)
+        _list_by_first_use(self.duals.rows, np.zeros(n_rows, np.int64), order)
+        gram = gram.for_solver(cached=True, single=single, order=order)
         with new_team() as team:  # Threads can share a cache only once it is full.
-            store_lines(team, gram.operator, gram.all_rows)
+            store_lines(team, gram.operator, order)
         return gram
 
     def _pieces(self, chosen: Indices) -> list[Indices]:
@@ -183,6 +189,8 @@ class SolvedDuals:
             part = chosen[first : first + step]
             values = self.products(self.gram.all_rows, part, self.beta)
             _gather_scores(self.duals, part, values, self.scores)
+            if len(part) == len(self.sizes):
+                self.all_products = values
 
     def products(self, rows: Indices, chosen: Indices, beta: Floats) -> Floats:
         """Return K[rows] @ beta of each chosen dual, one line for each."""
@@ -220,6 +228,18 @@ class SolvedDuals:
             self.tol,
             False,
         )
+
+
+@compiled
+def _list_by_first_use(uses: Longs, is_listed: LongsOut, order: LongsOut) -> None:
+    """Write every row to `order`, the unused ones last. `is_listed` must be all 0."""
+    count = 0
+    for k in range(len(uses) + len(order)):
+        row = uses[k] if k < len(uses) else k - len(uses)
+        if not is_listed[row]:
+            order[count], is_listed[row], count = row, 1, count + 1
+            if count == len(order):
+                return
 
 
 @compiled

@@ -22,14 +22,13 @@ from qpsvm.kernels.kinds import (
 from qpsvm.kernels.layout import Layout
 from qpsvm.kernels.operator import (
     Operator,
-    Stored,
     fill_block,
     multiply,
     multiply_own,
     product_scratch,
 )
 from qpsvm.kernels.points import Points, find_origin, sample_of, shifted
-from qpsvm.kernels.stored import READ_WORK
+from qpsvm.kernels.stored import READ_WORK, Stored
 from qpsvm.kernels.sweep import Sweep, sweep
 from qpsvm.kernels.tiles import POWER, Formula, Rows
 from qpsvm.machine import workspace
@@ -42,7 +41,7 @@ _NO_SINGLES = np.zeros(0, np.float32)
 _NO_SINGLE_ROWS = Rows(_NO_SINGLES, NO_INTS, NO_LONGS, _NO_SINGLES, 0)
 _NO_DOUBLE_ROWS = Rows(NO_DOUBLES, NO_INTS, NO_LONGS, NO_DOUBLES, 0)
 _NOTHING_STORED = Stored(
-    NO_MATRIX, NO_MATRIX, NO_LONGS, NO_LONGS, np.zeros(1, np.int64), NO_LONGS, False
+    NO_MATRIX, NO_MATRIX, NO_LONGS, NO_LONGS, np.zeros(1, np.int64), NO_LONGS, NO_LONGS, False
 )
 
 _ENTRIES_PER_PART = 1 << 21  # of new rows that are copied at a time
@@ -112,8 +111,11 @@ class Gram:
         self.diagonal = np.maximum(self.X.max(axis=1), -self.X.min(axis=1))
         self.lengths = np.sqrt(self.diagonal)
 
-    def for_solver(self, cached: bool, single: bool = True) -> Self:
-        """Return a copy that keeps its lines if `cached`, and can work in float32 if `single`."""
+    def for_solver(self, cached: bool, single: bool = True, order: Indices | None = None) -> Self:
+        """Return a copy that keeps its lines if `cached`, and can work in float32 if `single`.
+
+        `order` lists all rows, with those that are read together side by side.
+        """
         other, operator = object.__new__(type(self)), self.operator
         vars(other).update(vars(self))
         if self.precomputed:
@@ -123,10 +125,12 @@ class Gram:
         if cached:
             n_rows = len(self.all_rows)
             lines = workspace.empty((n_rows, padded(n_rows, float)))
-            slots, owners = np.full((2, n_rows), -1)
+            slots, owners, columns = np.full((3, n_rows), -1)
+            order = self.all_rows if order is None else order
+            columns[order] = self.all_rows
             count, dear = np.zeros(1, np.int64), self.entry_work >= _LEAST_DEAR_WORK
             operator = operator._replace(
-                stored=Stored(lines, lines, slots, owners, count, self.all_rows, dear)
+                stored=Stored(lines, lines, slots, owners, count, order, columns, dear)
             )
         other.operator = operator
         return other
@@ -154,7 +158,9 @@ class Gram:
                 formula, self.linear, double, _NO_SINGLE_ROWS, _NO_SINGLES, _NOTHING_STORED
             )
         rows = self.all_rows
-        stored = Stored(self.X, NO_MATRIX, rows.copy(), NO_LONGS, np.array([len(rows)]), rows, True)
+        stored = Stored(
+            self.X, NO_MATRIX, rows.copy(), NO_LONGS, np.array([len(rows)]), rows, rows, True
+        )
         formula = Formula(POWER, 1, 1.0, False, False, 0, len(rows), READ_WORK)
         return Operator(formula, False, _NO_DOUBLE_ROWS, _NO_SINGLE_ROWS, _NO_SINGLES, stored)
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from qpsvm.kernels.stored import READ_WORK, copy_stored, multiply_stored
+from qpsvm.kernels.stored import READ_WORK, Stored, copy_stored, multiply_stored
 from qpsvm.kernels.sweep import Sweep, sweep
 from qpsvm.kernels.tiles import Formula, Rows
 from qpsvm.machine import workspace
@@ -17,8 +17,6 @@ from qpsvm.machine.jit import compiled, compiled_with, subroutine
 from qpsvm.machine.signatures import (
     DOUBLE,
     SINGLE,
-    DoubleMatrix,
-    DoubleMatrixOut,
     Doubles,
     DoublesOut,
     Longs,
@@ -31,19 +29,6 @@ from qpsvm.machine.simd import element
 from qpsvm.machine.team import Team, check_in, run_on_team
 
 _VALUE_WORK = 0.3  # of reading one value of X in a product with the linear kernel
-
-
-@record
-class Stored(NamedTuple):
-    """Lines of K in memory. There is room for all or for none, and a cache fills as it is used."""
-
-    lines: DoubleMatrix
-    writable: DoubleMatrixOut  # the same memory, unless it is the user's precomputed kernel
-    slots: LongsOut  # each row's line, or -1
-    owners: LongsOut  # each line's row
-    n_filled: LongsOut  # one number: the lines that are filled
-    all_rows: Longs
-    serves_single: bool  # Reading is quicker even than evaluating in float32.
 
 
 @record
@@ -73,12 +58,10 @@ def store_lines(team: Team, K: Operator, rows: Longs) -> float:
             stored.slots[row], stored.owners[last] = last, row
             last += 1
     new, n_symmetric = stored.owners[first:last], 0
-    while n_symmetric < len(new) and new[n_symmetric] == n_symmetric:
+    while n_symmetric < len(new) and new[n_symmetric] == stored.order[n_symmetric]:
         n_symmetric += 1
     nothing, lines = stored.writable[0, :0], stored.writable[first:last]
-    job = Sweep(
-        K.double, stored.all_rows, K.double, new, n_symmetric, True, lines, nothing, nothing
-    )
+    job = Sweep(K.double, stored.order, K.double, new, n_symmetric, True, lines, nothing, nothing)
     stored.n_filled[0] = last
     return sweep(team, K.formula, job) if len(new) else 0.0
 
@@ -141,7 +124,7 @@ def multiply(
     stored = K.stored
     if _reads(stored, single):
         filling, work = store_lines(team, K, sources), READ_WORK * len(rows) * len(sources)
-        arguments = team, stored.lines, stored.slots, rows, sources, coefficients, sums
+        arguments = team, stored, rows, sources, coefficients, sums
         run_on_team(team, task(multiply_stored, arguments), work)
         check_in(team, work)
         return filling + work
@@ -241,9 +224,7 @@ def fill_block(
         reading &= stored.slots[sources[j]] >= 0
     if reading:
         work = 2 * READ_WORK * len(rows) * len(sources)  # It writes too.
-        run_on_team(
-            team, task(copy_stored, (team, stored.lines, stored.slots, rows, sources, block)), work
-        )
+        run_on_team(team, task(copy_stored, (team, stored, rows, sources, block)), work)
         return work
     nothing = as_matrix(stored.writable, 1, 0)[0]
     return sweep(

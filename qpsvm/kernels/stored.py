@@ -1,12 +1,23 @@
 """Products and blocks from lines of K that are in memory: a precomputed kernel, or the cache.
 
-`lines[slots[row]]` is the line of K that belongs to a row.
+K[i, j] is `lines[slots[i], columns[j]]`.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from qpsvm.machine.jit import compiled_with
-from qpsvm.machine.signatures import DoubleMatrix, Doubles, DoublesOut, Longs, RealMatrixOut
+from qpsvm.machine.signatures import (
+    DoubleMatrix,
+    DoubleMatrixOut,
+    Doubles,
+    DoublesOut,
+    Longs,
+    LongsOut,
+    RealMatrixOut,
+    record,
+)
 from qpsvm.machine.simd import element
 from qpsvm.machine.team import NO_PIECE, Team, claim
 
@@ -16,26 +27,41 @@ _WIDEST_RUN = 6  # times the rows wanted. Up to here, reading a whole run beats 
 _PIECE_LINES = 16
 
 
+@record
+class Stored(NamedTuple):
+    """Lines of K in memory. There is room for all or for none, and a cache fills as it is used."""
+
+    lines: DoubleMatrix
+    writable: DoubleMatrixOut  # the same memory, unless it is the user's precomputed kernel
+    slots: LongsOut  # each row's line, or -1
+    owners: LongsOut  # each line's row
+    n_filled: LongsOut  # one number: the lines that are filled
+    order: Longs  # the row that each column stands for
+    columns: Longs  # each row's column
+    serves_single: bool  # Reading is quicker even than evaluating in float32.
+
+
 @compiled_with(allocating=True, internal=True, reordering=True)
 def multiply_stored(
     team: Team,
-    lines: DoubleMatrix,
-    slots: Longs,
+    stored: Stored,
     rows: Longs,
     sources: Longs,
     coefficients: Doubles,
     sums: DoublesOut,
 ) -> None:
-    """A task that adds K[rows, sources] @ coefficients to `sums`. Rising rows are quickest."""
+    """A task that adds K[rows, sources] @ coefficients to `sums`. Near columns are quickest."""
     n_pieces, last = (len(rows) + _PIECE_ROWS - 1) // _PIECE_ROWS, len(sources) - 1
-    scratch = np.empty(_WIDEST_RUN * min(len(rows), _PIECE_ROWS))
+    lines, slots, most = stored.lines, stored.slots, min(len(rows), _PIECE_ROWS)
+    scratch, columns = np.empty(_WIDEST_RUN * most), np.empty(most, np.int64)
     piece = claim(team, n_pieces, NO_PIECE)
     while piece != NO_PIECE:
         top, end = len(rows) * piece // n_pieces, len(rows) * (piece + 1) // n_pieces
-        wanted, out = rows[top:end], sums[top:end]
-        low = high = wanted[0]
-        for row in wanted:
-            low, high = min(low, row), max(high, row)
+        wanted, out = columns[: end - top], sums[top:end]
+        low, high = len(stored.columns), 0
+        for i in range(len(wanted)):
+            wanted[i] = column = element(stored.columns, element(rows, top + i))
+            low, high = min(low, column), max(high, column)
         whole = high - low < _WIDEST_RUN * len(wanted)
         run = scratch[: high - low + 1 if whole else len(wanted)]
         for i in range(len(run)):
@@ -59,19 +85,22 @@ def multiply_stored(
         piece = claim(team, n_pieces, piece)
 
 
-@compiled_with(internal=True)
+@compiled_with(allocating=True, internal=True)
 def copy_stored(
-    team: Team, lines: DoubleMatrix, slots: Longs, rows: Longs, sources: Longs, block: RealMatrixOut
+    team: Team, stored: Stored, rows: Longs, sources: Longs, block: RealMatrixOut
 ) -> None:
     """A task that writes K[sources, rows] into the block, and zeros into its padding."""
     n_pieces = (len(sources) + _PIECE_LINES - 1) // _PIECE_LINES
+    columns = np.empty(len(rows), np.int64)
+    for i in range(len(rows)):
+        columns[i] = element(stored.columns, rows[i])
     piece = claim(team, n_pieces, NO_PIECE)
     while piece != NO_PIECE:
         first = piece * _PIECE_LINES
         for j in range(first, min(first + _PIECE_LINES, len(sources))):
-            line, out = lines[slots[sources[j]]], block[j]
+            line, out = stored.lines[stored.slots[sources[j]]], block[j]
             for i in range(len(rows)):
-                out[i] = element(line, rows[i])
+                out[i] = element(line, columns[i])
             padding = out[len(rows) :]
             for i in range(len(padding)):
                 padding[i] = 0

@@ -126,6 +126,9 @@ class Batch:
     def values(self, rows: Indices, tasks: slice | Indices = slice(None)) -> Floats:
         """Return f of some tasks on these rows of the Gram, one line for each task."""
         chosen = np.arange(len(self.tasks))[tasks]
+        known = self.solved.all_products
+        if known is not None and self.singles.keys().isdisjoint(chosen.tolist()):
+            return known[tasks].take(rows, axis=1) + self.centred_b[chosen, None]
         with serial_blas():
             if self.linear:
                 sums = dense(self.stacked_w(chosen) @ self.gram.X[rows].T)
@@ -135,7 +138,7 @@ class Batch:
 
     def release(self) -> None:
         """Let go of K and, unless the kernel is linear, of X. `values` no longer works then."""
-        del self.solved.gram
+        del self.solved.gram, self.solved.all_products
         if not self.linear:
             del self.gram
 

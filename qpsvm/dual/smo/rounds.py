@@ -89,7 +89,7 @@ def take_round(
         for step in lists.change[: len(working)]:
             n_moved += step != 0
         if n_moved > settings.least_caching_share * len(working):
-            progress.kernel_work += store_lines(team, K, K.stored.all_rows)
+            progress.kernel_work += store_lines(team, K, K.stored.order)
     progress.kernel_work += subtract_product(
         team, K, point, lists, others, working, lists.change, progress.single
     )
