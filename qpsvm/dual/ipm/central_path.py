@@ -1,19 +1,9 @@
-"""Mehrotra's predictor-corrector method, on the normal equations of the primal.
-
-With K = F F^T, A = sign (F, indicator of the group), z = (w, levels), and E the identity on w and
-0 on the levels, each step solves
-
-    (E + A^T D A) dz = A^T (alpha + D h) - (w, totals)
-
-twice with one factor; `rows` gives D and h. See Mehrotra, "On the implementation of a primal-dual
-interior point method" (SIAM Journal on Optimization, 1992).
-"""
+"""Follow the central path from a cold or a warm start, until the gap is within the tolerance."""
 
 import math
 from collections.abc import Callable
 
 import numpy as np
-from scipy.linalg import lapack
 
 from qpsvm.base.arrays import EPS, Floats, Matrix
 from qpsvm.dual.ipm import rows as R
@@ -25,11 +15,8 @@ from qpsvm.dual.outcome import CONVERGED, RUNNING, STALLED, STEP_LIMIT, STOPPED,
 from qpsvm.dual.presolve import Presolved
 from qpsvm.dual.problem import KernelDual
 from qpsvm.kernels.points import Points
-from qpsvm.machine.lapack import cholesky
 from qpsvm.machine.team import Team
 from qpsvm.machine.threads import raise_if_cancelled
-
-_PRODUCT_RANGE = 1e-250, 1e250  # Beyond it, the next step would underflow or overflow.
 
 
 class CentralPath:
@@ -116,8 +103,7 @@ class CentralPath:
                 return self._result(point, STEP_LIMIT), least_error
 
             # 2. Take a predictor-corrector step.
-            predicted_dm = _step(point)
-            if predicted_dm is None:
+            if not point.take_step():
                 break
             self.steps += 1
             if self.report:
@@ -126,7 +112,7 @@ class CentralPath:
             # 3. Bring back shrunk variables that have crossed their margin, or shrink more.
             if point.unshrink():
                 continue
-            point.shrink(predicted_dm)
+            point.shrink()
 
             # 4. Near the end, measure the true error. A w that vanishes has no relative error.
             w_vanishes = (
@@ -156,34 +142,3 @@ def _error(point: Iterate) -> float:
         float(SETTINGS.w_gap_share * gap / w_square),
         0 if point.soft else -float(point.state[R.LEAD].min()),
     )
-
-
-def _factorised(point: Iterate) -> Floats | None:
-    square = point.design.weighted_square(point.state[R.D])
-    square.flat[: point.n_features * (len(square) + 1) : len(square) + 1] += 1
-    return square if cholesky(square, len(square), 4 * EPS) < 1 else None
-
-
-def _direction(point: Iterate, upper: Floats) -> tuple[Floats, Floats, float, float]:
-    """Return dz, dm, the longest step along them, and the products' second-order term."""
-    dz = lapack.dpotrs(upper.T, point.residual(point.state[R.PULL]), lower=True)[0]
-    dm = point.design.times(dz)
-    second_order = R.direct(point.state, dm, point.soft)
-    return dz, dm, 1 / max(float(point.state[R.RATIO].max()), EPS), second_order
-
-
-def _step(point: Iterate) -> Floats | None:
-    """Take one step and return the predictor's dm, or None if rounding forbids a step."""
-    upper = _factorised(point)
-    if upper is None or not _PRODUCT_RANGE[0] < point.products < _PRODUCT_RANGE[1]:
-        return None
-    _, predicted_dm, reach, second_order = _direction(point, upper)
-    reach = min(1.0, reach)
-    gap_left = 1 - reach + reach**2 * second_order / point.products
-    mu = max(min(1.0, max(SETTINGS.least_centring_base, gap_left)) ** 3 * point.mu, point.least_mu)
-    R.correct(point.state, mu, min(1.0, SETTINGS.second_order_trust * reach), point.soft)
-    dz, dm, length, second_order = _direction(point, upper)
-    if not math.isfinite(second_order):
-        return None
-    point.advance(dz, dm, min(1.0, SETTINGS.boundary_fraction * length))
-    return predicted_dm

@@ -4,10 +4,11 @@ import numpy as np
 
 from qpsvm.base.arrays import Floats, Indices
 from qpsvm.dual.ipm import products
-from qpsvm.dual.ipm.products import ROWS_PER_VECTOR, SQUARE_MARGIN, DesignMatrix
+from qpsvm.dual.ipm.products import ROWS_PER_VECTOR, DesignMatrix
 from qpsvm.dual.problem import Variables
 from qpsvm.kernels.points import Points
 from qpsvm.machine import workspace
+from qpsvm.machine.intrinsics import task
 from qpsvm.machine.jit import compiled, compiled_with
 from qpsvm.machine.signatures import (
     NO_DOUBLES,
@@ -21,35 +22,54 @@ from qpsvm.machine.signatures import (
     IntsOut,
     Longs,
 )
-from qpsvm.machine.simd import element, prefetch, put
-from qpsvm.machine.team import Team
-from qpsvm.machine.vector import CACHE_LINE_BYTES, padded
+from qpsvm.machine.simd import element, lanes, load, put, square_side, store
+from qpsvm.machine.team import NO_PIECE, Team, claim, run_on_team
+from qpsvm.machine.transpose import copy_transposed
+from qpsvm.machine.vector import padded
 
 _MULADDS_PER_WORK = 25  # dense multiply-adds of A^T D A in a nanosecond
 _SPARSE_COST = 10  # dense multiply-adds that take as long as a sparse one, or as reading an entry
 _WORK_PER_PIECE = 10_000  # Less would not pay for handing it over.
 _MOST_PIECES = 8  # Each needs a square of its own.
-_STRIP = 64  # rows that are transposed at a time
+_STRIP = 4 * ROWS_PER_VECTOR  # rows that are transposed at a time
 
 
-@compiled_with(allocating=True)
-def _transpose_signed(
-    features: Doubles, dual: Variables, chosen: Longs, columns: DoubleMatrixOut
+@compiled_with(allocating=True, internal=True)
+def _transpose_strips(
+    team: Team, features: Doubles, dual: Variables, chosen: Longs, columns: DoubleMatrixOut
 ) -> None:
-    width = len(columns) - len(dual.totals)
-    starts, signs = np.empty(_STRIP, np.int64), np.empty(_STRIP)
-    for top in range(0, len(chosen), _STRIP):
-        strip = chosen[top : top + _STRIP]
-        for i in range(len(strip)):
-            starts[i], signs[i] = dual.rows[strip[i]] * width, dual.sign[strip[i]]
+    width, length, side = len(columns) - len(dual.totals), columns.shape[1], square_side(columns)
+    rows, signs, n_strips = np.empty(_STRIP, np.int64), np.empty(_STRIP), -(-length // _STRIP)
+    strip = claim(team, n_strips, NO_PIECE)
+    while strip != NO_PIECE:
+        top = strip * _STRIP
+        count = min(_STRIP, length - top)
+        for i in range(count):  # The padding repeats the last row, with a sign of 0.
+            variable = chosen[min(top + i, len(chosen) - 1)]
+            rows[i], signs[i] = dual.rows[variable], dual.sign[variable] * (top + i < len(chosen))
             for group in range(len(dual.totals)):
-                columns[width + group, top + i] = signs[i] * (dual.group[strip[i]] == group)
+                columns[width + group, top + i] = signs[i] * (dual.group[variable] == group)
+        in_squares = width - width % side
         for k in range(width):
-            column = columns[k, top:]
-            for ahead in range(_STRIP, 2 * _STRIP, CACHE_LINE_BYTES // 8):
-                prefetch(column, ahead)
-            for i in range(len(strip)):
-                column[i] = signs[i] * element(features, starts[i] + k)
+            at = k * length + top
+            if k >= in_squares:
+                for i in range(count):
+                    put(columns, at + i, element(features, rows[i] * width + k))
+            elif k % side == 0:
+                for i in range(0, count, side):
+                    copy_transposed(columns, at + i, length, features, k, width, rows[i:])
+            for i in range(0, count, lanes(columns)):
+                store(columns, at + i, load(columns, at + i) * load(signs, i))
+        strip = claim(team, n_strips, strip)
+
+
+@compiled
+def _transpose_signed(
+    team: Team, features: Doubles, dual: Variables, chosen: Longs, columns: DoubleMatrixOut
+) -> None:
+    run_on_team(
+        team, task(_transpose_strips, (team, features, dual, chosen, columns)), columns.size
+    )
 
 
 @compiled
@@ -74,22 +94,23 @@ def _copy_signed(
         place += 1
 
 
-def _dense_rows(features: Points, dual: Variables, chosen: Indices) -> DesignMatrix:
-    n_rows, width = len(chosen), features.n_features + len(dual.totals)
+def _dense_columns(team: Team, features: Points, dual: Variables, chosen: Indices) -> Floats:
     # An odd number of vectors keeps the columns from crowding into few sets of the cache.
-    columns = workspace.empty((width, padded(n_rows, float) | ROWS_PER_VECTOR), aligned=True)
-    columns[:, n_rows:] = 0
-    _transpose_signed(features.values, dual, chosen, columns)
-    return DesignMatrix(n_rows, width, False, columns, NO_DOUBLES, NO_INTS, NO_LONGS)
+    shape = features.n_features + len(dual.totals), padded(len(chosen), float) | ROWS_PER_VECTOR
+    columns = workspace.empty(shape, aligned=True)
+    _transpose_signed(team, features.values, dual, chosen, columns)
+    return columns
 
 
-def _sparse_rows(features: Points, dual: Variables, chosen: Indices) -> DesignMatrix:
+def _sparse_rows(
+    features: Points, dual: Variables, chosen: Indices
+) -> tuple[Floats, Indices, Indices]:
     """SciPy would take four passes to pick the rows, add the indicators and apply the signs."""
-    rows, width = dual.rows[chosen], features.n_features + len(dual.totals)
+    rows = dual.rows[chosen]
     starts = np.append(0, (features.starts[rows + 1] - features.starts[rows] + 1).cumsum())
     values, columns = workspace.empty((starts[-1],)), workspace.empty((starts[-1],), np.int32)
     _copy_signed(*features.arrays, dual, chosen, features.n_features, values, columns)
-    return DesignMatrix(len(chosen), width, True, NO_MATRIX, values, columns, starts)
+    return values, columns, starts
 
 
 class Design:
@@ -97,14 +118,31 @@ class Design:
 
     def __init__(self, team: Team, features: Points, dual: Variables, chosen: Indices) -> None:
         self.team, self.features, self.dual = team, features, dual
-        self.A = A = (_sparse_rows if features.sparse else _dense_rows)(features, dual, chosen)
-        self.n_rows, self.width = A.n_rows, A.width
-        self.work, n_entries = A.n_rows * A.width**2 // 2, A.n_rows * A.width
-        if A.sparse:
-            lengths = A.starts[1:] - A.starts[:-1]
-            self.work, n_entries = _SPARSE_COST * int(lengths @ lengths), len(A.values)
-        self._product_work = _SPARSE_COST * n_entries / _MULADDS_PER_WORK
-        self._square_work = self._product_work + self.work / _MULADDS_PER_WORK
+        self.n_rows, self.width = len(chosen), features.n_features + len(dual.totals)
+        if features.sparse:
+            dense_columns = NO_MATRIX
+            values, columns, starts = _sparse_rows(features, dual, chosen)
+            lengths = starts[1:] - starts[:-1]
+            self.work, n_entries = _SPARSE_COST * int(lengths @ lengths), len(values)
+        else:
+            dense_columns = _dense_columns(team, features, dual, chosen)
+            values, columns, starts = NO_DOUBLES, NO_INTS, NO_LONGS
+            self.work, n_entries = self.n_rows * self.width**2 // 2, self.n_rows * self.width
+        product_work = _SPARSE_COST * n_entries / _MULADDS_PER_WORK
+        square_work = product_work + self.work / _MULADDS_PER_WORK
+        self.A = DesignMatrix(
+            self.n_rows,
+            self.width,
+            features.sparse,
+            dense_columns,
+            values,
+            columns,
+            starts,
+            self._n_pieces(product_work),
+            product_work,
+            self._n_pieces(square_work),
+            square_work,
+        )
 
     def of_variables(self, chosen: Indices) -> "Design":
         """Return the rows for other variables of the same dual."""
@@ -115,22 +153,14 @@ class Design:
         most = min(int(work / _WORK_PER_PIECE), _MOST_PIECES, self.n_rows // self.width)
         return max(1, most - most % 2)
 
-    def times(self, z: Floats) -> Floats:
-        """Return A z."""
-        out, work = workspace.empty((padded(self.n_rows, float),)), self._product_work
-        products.multiply(self.team, self.A, z, out, self._n_pieces(work), work)
+    def times(self, z: Floats, out: Floats | None = None) -> Floats:
+        """Return A z, in `out` if that is given. It must be padded to whole vectors."""
+        out = workspace.empty((padded(self.n_rows, float),)) if out is None else out
+        products.multiply(self.team, self.A, z, out)
         return out[: self.n_rows]
 
     def transposed_times(self, x: Floats) -> Floats:
         """Return A^T x."""
-        sums = np.zeros((self._n_pieces(self._product_work), self.width))
-        products.multiply_transposed(self.team, self.A, x, sums, self._product_work)
-        return sums[0] if len(sums) == 1 else sums.sum(axis=0)
-
-    def weighted_square(self, weights: Floats) -> Floats:
-        """Return A^T diag(weights) A. Only its lower triangle is sure to be filled."""
-        side, padded_weights = self.width + SQUARE_MARGIN, np.zeros(padded(self.n_rows, float))
-        padded_weights[: self.n_rows] = weights
-        squares = workspace.full((self._n_pieces(self._square_work), side**2), 0)
-        products.square(self.team, self.A, padded_weights, squares, self._square_work)
-        return squares.reshape(-1, side, side)[:, : self.width, : self.width].sum(axis=0)
+        out = np.empty(self.width)
+        products.multiply_transposed(self.team, self.A, x, out)
+        return out

@@ -13,8 +13,12 @@ from qpsvm.base.arrays import Floats, Indices
 from qpsvm.dual.ipm import rows as R
 from qpsvm.dual.ipm.design import Design
 from qpsvm.dual.ipm.settings import SETTINGS
+from qpsvm.dual.ipm.step import System, find_residual, find_step, new_step
 from qpsvm.dual.problem import Variables
 from qpsvm.machine import workspace
+from qpsvm.machine.vector import padded
+
+_PRODUCT_RANGE = 1e-250, 1e250  # Beyond it, the next step would underflow or overflow.
 
 
 class Iterate:
@@ -35,6 +39,7 @@ class Iterate:
         self.side, self.fixed_alpha = workspace.full((2, size), 0)
         self.fixed_pull: Floats = np.zeros(design.width)
         self.returns_left, self.mu_to_beat = SETTINGS.most_returns, math.inf
+        self._step, self._all_leads = new_step(design.A), workspace.empty((padded(size, float),))
         self._centre(mu)
 
     def _centre(self, mu: float) -> None:
@@ -64,13 +69,28 @@ class Iterate:
 
     def _measure(self) -> None:
         """Compute the sums and the next predictor's terms, by a step of length zero."""
-        self.advance(self.z, self.state[R.RATIO], 0.0)
+        self._advance(self.state[R.RATIO], 0.0)
 
     def forbid_shrinking(self) -> None:
         self.returns_left = 0
 
-    def advance(self, dz: Floats, dm: Floats, length: float) -> None:
-        self.z = self.z + length * dz
+    @property
+    def _system(self) -> System:
+        return System(self.design.A, self.state, self.soft, self.z, self.totals, self.fixed_pull)
+
+    def take_step(self) -> bool:
+        """Return False, and stay, if rounding forbids a step."""
+        if not _PRODUCT_RANGE[0] < self.products < _PRODUCT_RANGE[1]:
+            return False
+        team, step = self.design.team, self._step
+        length = find_step(team, self._system, self.products, self.mu, self.least_mu, step)
+        if math.isnan(length):
+            return False
+        self.z = self.z + length * step.dz
+        self._advance(step.dm[: self.design.n_rows], length)
+        return True
+
+    def _advance(self, dm: Floats, length: float) -> None:
         sums = R.advance(self.state, dm, length, self.soft)
         self.products, self.true_products, loss, total, square = map(np.float64, sums)
         self.typical_alpha, self.total_alpha = square / total, total + self.fixed_total
@@ -114,10 +134,8 @@ class Iterate:
         return alpha
 
     def residual(self, multipliers: Floats) -> Floats:
-        """Return v - w and each group's excess, with these multipliers on the active variables."""
-        residual = self.design.transposed_times(multipliers) + self.fixed_pull
-        residual[: self.n_features] -= self.z[: self.n_features]
-        residual[self.n_features :] -= self.totals
+        residual = np.empty(len(self.z))
+        find_residual(self.design.team, self._system, multipliers, residual)
         return residual
 
     @property
@@ -126,7 +144,7 @@ class Iterate:
         mean_product = self.products / (2 * self.design.n_rows)
         return mean_product / (2 * SETTINGS.near_bound * self.typical_alpha)
 
-    def shrink(self, predicted_dm: Floats) -> None:
+    def shrink(self) -> None:
         """Fix the variables that are all but on a bound, if enough are."""
         state, design = self.state, self.design
         step_work = design.work + SETTINGS.variable_work * design.n_rows
@@ -135,7 +153,7 @@ class Iterate:
         side = np.empty(design.n_rows)
         R.find_shrinkable(
             state,
-            predicted_dm,
+            self._step.predicted_dm,
             self._undecided,
             SETTINGS.near_bound,
             self.typical_alpha,
@@ -164,18 +182,15 @@ class Iterate:
         """Bring back the variables that have crossed their margin. Return whether any had."""
         if self.design is self.everything:
             return False
-        leads = self.everything.times(self.z)
-        leads -= self.margins
-        distance = np.multiply(leads, self.side, out=workspace.empty(leads.shape))
-        if not distance.min() < 0:
+        leads = self.everything.times(self.z, self._all_leads)
+        if not R.count_crossed(leads, self.margins, self.side):
             return False
         self.returns_left -= 1
         if self.mu < self.mu_to_beat:
             self.mu_to_beat = self.mu / SETTINGS.progress_between_returns
             self.returns_left = max(self.returns_left, 0)
-        back = np.flatnonzero(
-            (distance < SETTINGS.returning_distance * self._undecided) & (self.side != 0)
-        )
+        is_near = leads * self.side < SETTINGS.returning_distance * self._undecided
+        back = np.flatnonzero(is_near & (self.side != 0))
         weights, bounds, was_zero = self.weights[back], self.bounds[back], self.side[back] > 0
         near = SETTINGS.returning_alpha * np.minimum(bounds, self.typical_alpha)
         alpha = np.where(was_zero, near, bounds - near)

@@ -4,7 +4,7 @@ Each splits the rows into pieces. Where the pieces add to the same sums, each ha
 them, so the result does not depend on the number of threads.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -40,6 +40,10 @@ class DesignMatrix(NamedTuple):
     values: Doubles
     columns: Ints
     starts: Longs
+    product_pieces: int
+    product_work: float
+    square_pieces: int
+    square_work: float
 
 
 @subroutine
@@ -48,9 +52,25 @@ def _rows_of_piece(n_rows: int, piece: int, n_pieces: int) -> tuple[int, int]:
     return min(n_rows, piece * size), min(n_rows, (piece + 1) * size)
 
 
+@subroutine
+def _clear(values: Any) -> None:
+    for k in range(len(values)):
+        values[k] = 0
+
+
+@subroutine
+def _add_to_first_line(lines: Any) -> None:
+    first = lines[0]
+    for number in range(1, len(lines)):
+        line = lines[number]
+        for k in range(len(first)):
+            first[k] += line[k]
+
+
 @compiled_with(internal=True, reordering=True)
-def _multiply(team: Team, A: DesignMatrix, z: Doubles, out: DoublesOut, n_pieces: int) -> None:
-    piece, length = claim(team, n_pieces, NO_PIECE), A.dense_columns.shape[1]
+def _multiply(team: Team, A: DesignMatrix, z: Doubles, out: DoublesOut) -> None:
+    n_pieces, length = A.product_pieces, A.dense_columns.shape[1]
+    piece = claim(team, n_pieces, NO_PIECE)
     while piece != NO_PIECE:
         first, end = _rows_of_piece(A.n_rows, piece, n_pieces)
         if A.sparse:
@@ -76,6 +96,7 @@ def _multiply_transposed(team: Team, A: DesignMatrix, x: Doubles, sums: DoubleMa
     while piece != NO_PIECE:
         (first, end), out = _rows_of_piece(A.n_rows, piece, len(sums)), sums[piece]
         if A.sparse:
+            _clear(out)
             for row in range(first, end):
                 factor = x[row]
                 for entry in range(A.starts[row], A.starts[row + 1]):
@@ -141,6 +162,7 @@ def _square(team: Team, A: DesignMatrix, weights: Doubles, squares: DoubleMatrix
     piece = claim(team, len(squares), NO_PIECE)
     while piece != NO_PIECE:
         first, end = _rows_of_piece(A.n_rows, piece, len(squares))
+        _clear(squares[piece])
         out = as_matrix(squares[piece], A.width + SQUARE_MARGIN, A.width + SQUARE_MARGIN)
         if A.sparse:
             _add_sparse_square(A, weights, first, end, out)
@@ -150,28 +172,33 @@ def _square(team: Team, A: DesignMatrix, weights: Doubles, squares: DoubleMatrix
 
 
 @compiled
-def multiply(
-    team: Team, A: DesignMatrix, z: Doubles, out: DoublesOut, n_pieces: int, work: float
-) -> None:
+def multiply(team: Team, A: DesignMatrix, z: Doubles, out: DoublesOut) -> None:
     """Write A z. `out` must be padded to whole vectors."""
-    run_on_team(team, task(_multiply, (team, A, z, out, n_pieces)), work)
+    run_on_team(team, task(_multiply, (team, A, z, out)), A.product_work)
+
+
+@compiled_with(allocating=True)
+def multiply_transposed(team: Team, A: DesignMatrix, x: Doubles, out: DoublesOut) -> None:
+    """Write A^T x."""
+    sums = np.empty((A.product_pieces, A.width))
+    run_on_team(team, task(_multiply_transposed, (team, A, x, sums)), A.product_work)
+    _add_to_first_line(sums)
+    for k in range(A.width):
+        out[k] = sums[0, k]
 
 
 @compiled
-def multiply_transposed(
-    team: Team, A: DesignMatrix, x: Doubles, sums: DoubleMatrixOut, work: float
+def weighted_square(
+    team: Team, A: DesignMatrix, weights: Doubles, scratch: DoublesOut, squares: DoubleMatrixOut
 ) -> None:
-    """Write each piece's part of A^T x to its line of `sums`, which must be zero."""
-    run_on_team(team, task(_multiply_transposed, (team, A, x, sums)), work)
+    """Write the lower triangle of A^T diag(weights) A to the first line of `squares`.
 
-
-@compiled
-def square(
-    team: Team, A: DesignMatrix, weights: Doubles, squares: DoubleMatrixOut, work: float
-) -> None:
-    """Add each piece's part of the lower triangle of A^T diag(weights) A to its line of `squares`.
-
-    `weights` must be padded to whole vectors with zeros. A line is a flat matrix with SQUARE_MARGIN
-    spare rows and columns.
+    Each piece needs a line, which is a flat matrix with SQUARE_MARGIN spare rows and columns.
+    `scratch` must be as long as the weights, padded to whole vectors.
     """
-    run_on_team(team, task(_square, (team, A, weights, squares)), work)
+    for i in range(A.n_rows):
+        scratch[i] = weights[i]
+    _clear(scratch[A.n_rows : A.n_rows + ROWS_PER_VECTOR])
+    used = squares[: A.square_pieces]
+    run_on_team(team, task(_square, (team, A, scratch, used)), A.square_work)
+    _add_to_first_line(used)

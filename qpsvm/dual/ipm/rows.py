@@ -12,7 +12,7 @@ D = 1 / (s / alpha + xi / u). A hard margin has no u or xi; they stay at 1 and 0
 
 import math
 
-from qpsvm.machine.jit import compiled_with
+from qpsvm.machine.jit import compiled, compiled_with
 from qpsvm.machine.signatures import DoubleMatrix, DoubleMatrixOut, Doubles, DoublesOut
 
 # The lines of a state. Those before KEPT carry over from one step to the next.
@@ -84,7 +84,7 @@ def advance(state: DoubleMatrixOut, dm: Doubles, length: float, soft: float) -> 
     return products, true_products, soft * loss, total, square
 
 
-@compiled_with(reordering=True)
+@compiled_with(reordering=True, internal=True)
 def direct(state: DoubleMatrixOut, dm: Doubles, soft: float) -> float:
     """Complete the direction, and put 1 / (each row's longest step) in RATIO.
 
@@ -108,7 +108,7 @@ def direct(state: DoubleMatrixOut, dm: Doubles, soft: float) -> float:
     return second_order
 
 
-@compiled_with(reordering=True)
+@compiled_with(reordering=True, internal=True)
 def correct(state: DoubleMatrixOut, mu: float, trust: float, soft: float) -> None:
     """Set up Mehrotra's corrector towards `mu`, with `trust` times the predictor's second order."""
     alpha, s, xi, weight = state[ALPHA], state[SURPLUS], state[SLACK], state[WEIGHT]
@@ -142,3 +142,13 @@ def find_shrinkable(
         far = abs(predicted_dm[i]) + undecided
         at_zero, at_bound = (m[i] > far) & (alpha[i] < small), (-m[i] > far) & (u[i] < small)
         out[i] = at_zero - soft * at_bound
+
+
+@compiled
+def count_crossed(leads: DoublesOut, margins: Doubles, side: Doubles) -> int:
+    """Turn A z into leads, and count those whose sign is against their variable's `side`."""
+    count = 0
+    for i in range(len(leads)):
+        leads[i] -= margins[i]
+        count += leads[i] * side[i] < 0
+    return count
