@@ -36,7 +36,10 @@ from qpsvm.machine.threads import free_threads, map_shared, raise_if_cancelled, 
 class BatchSettings(NamedTuple):
     """Guesses about speed. Work is in about nanoseconds."""
 
-    least_reuse: float = 4.0  # times K's size in the duals' own squares, for a dear K to be cached
+    # K is cached if the duals' own squares add up to so many times its size, and if evaluating an
+    # entry takes so much work. A cheaper one is evaluated as soon as it is read from memory.
+    least_reuse: float = 4.0
+    least_cached_work: float = 5 * READ_WORK
     most_rows_always_cached: int = 1500  # Their K stays in the last cache, where reading is quick.
     pieces_per_thread: int = 16  # so that the threads finish together
     least_piece_variables: int = 5000  # Smaller pieces would mostly wait for the GIL.
@@ -126,8 +129,9 @@ class SolvedDuals:
         if len(chosen) == 1:
             return gram.for_solver(is_worth_caching(gram), single)
         is_reused = (self.sizes[chosen] ** 2).sum() >= SETTINGS.least_reuse * n_rows**2
-        is_small = n_rows <= SETTINGS.most_rows_always_cached and gram.can_cache
-        if not (is_small or (is_reused and is_worth_caching(gram))):
+        is_small = n_rows <= SETTINGS.most_rows_always_cached
+        is_dear = gram.entry_work >= SETTINGS.least_cached_work
+        if not (gram.can_cache and (is_small or (is_reused and is_dear))):
             return gram.for_solver(cached=False, single=single)
         # In the order of their first use, the rows of one class or one fold lie side by side.
         order = np.empty(n_rows, np.int64)

@@ -21,6 +21,11 @@ def holds_whole_block(progress: Any) -> bool:
 
 
 @subroutine
+def _has_empty_cache(stored: Any) -> bool:
+    return len(stored.lines) > 0 and stored.n_filled[0] == 0
+
+
+@subroutine
 def _working_set_size(state: Any, n_free: int, distances: Any) -> tuple[int, bool]:
     """Return the size of the next working set, and whether it leaves free variables out.
 
@@ -79,12 +84,16 @@ def take_round(
             reduction = max(settings.least_reduction, settings.reduction_per_left_out * len(others))
             target = max(target, min(reduction, settings.most_reduction) * found.violation)
 
+    # All lines of K at once cost half as much as one by one. They are stored if the first block is
+    # most of K, or if most of it moves, since most lines will then be needed.
+    is_most = len(working) > settings.least_caching_share * len(K.stored.lines)
+    if is_most and _has_empty_cache(K.stored):
+        progress.kernel_work += store_lines(team, K, K.stored.order)
     steps_left = goal.most_steps - progress.steps
     solved = solve_working_set(
         team, K, state, point, lists, working, settings.block_target * target, steps_left
     )
-    if len(K.stored.lines) and not K.stored.n_filled[0]:
-        # If most of the first working set moves, most lines will be needed, and all cost less.
+    if _has_empty_cache(K.stored):
         n_moved = 0
         for step in lists.change[: len(working)]:
             n_moved += step != 0
