@@ -34,7 +34,9 @@ _CHECK_IN = 0  # Any other request to Python asks for that many helpers.
 # nanosecond on one core with AVX-512.
 CHECK_INTERVAL = 20_000_000  # It is short beside a human's patience, and long beside a check.
 _LEAST_SHARED_WORK = 6_000  # Handing a task to a spinning helper costs about a microsecond.
-_WORK_PER_WAKE = 100_000  # Waking a helper costs the caller about 20 microseconds.
+# Waking a helper costs the caller about 20 microseconds. The first one saves the most, and it
+# stays for the next tasks.
+_WORK_FOR_FIRST_HELPER, _WORK_PER_FURTHER_HELPER = 25_000, 100_000
 _IDLE_SPINS = 60_000  # One pause takes 15 to 40 ns.
 
 
@@ -87,8 +89,8 @@ def _run(team: Team, code: int, data: int, work: float) -> None:
     if work < _LEAST_SHARED_WORK or not team[_MOST_HELPERS]:
         failed = run_task(code, data)
     else:
-        wanted = min(team[_MOST_HELPERS], int(work / _WORK_PER_WAKE))
-        missing = wanted - atomic_load(team, _N_HELPERS)
+        wanted = int(1 + (work - _WORK_FOR_FIRST_HELPER) / _WORK_PER_FURTHER_HELPER)
+        missing = min(wanted, team[_MOST_HELPERS]) - atomic_load(team, _N_HELPERS)
         if missing > 0:
             atomic_add(team, _N_HELPERS, missing)
             call_python(team[_PYTHON], missing)
