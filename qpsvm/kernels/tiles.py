@@ -31,7 +31,7 @@ from qpsvm.machine.simd import (
     wide_splat,
 )
 from qpsvm.machine.transpose import copy_transposed
-from qpsvm.machine.vector import CACHE_LINE_BYTES
+from qpsvm.machine.workspace import CACHE_LINE_BYTES
 
 EXPONENTIAL, POWER, TANH = range(3)
 _SLAB_FEATURES = 256  # So much of a narrow strip stays near the first-level cache.

@@ -19,7 +19,6 @@ if CPU_FEATURES is None:
 REGISTER_BYTES = 64 if "+avx512f" in CPU_FEATURES else 32
 NARROW_BYTES = 256 if REGISTER_BYTES == 64 else 64  # six, and their operands, fill the registers
 WIDE_BYTES = 256  # enough registers in flight to hide the latency of a chain of operations
-CACHE_LINE_BYTES = 64
 
 
 def padded(count: int, dtype: Any) -> int:

@@ -16,7 +16,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-_CACHE_LINE, _HUGE_PAGE = 64, 2 << 20
+CACHE_LINE_BYTES = 64
+_HUGE_PAGE = 2 << 20
 _LEAST_POOLED = 128 << 10  # bytes; the C library reuses smaller arrays by itself
 _MOST_KEPT = 128 << 20  # bytes of the pool that may stay resident between solves
 _MOST_KEPT_OF_ONE = 96 << 20  # It leaves room for the other arrays of a solve.
@@ -37,12 +38,12 @@ def empty(shape: tuple[int, ...], dtype: Any = np.float64, aligned: bool = False
     """
     size = math.prod(shape) * np.dtype(dtype).itemsize
     if size >= _LEAST_POOLED:
-        boundary = _HUGE_PAGE if size >= 2 * _HUGE_PAGE else _CACHE_LINE
+        boundary = _HUGE_PAGE if size >= 2 * _HUGE_PAGE else CACHE_LINE_BYTES
         buffer = _borrow(size + 2 * boundary)
         room = np.frombuffer(buffer, np.uint8)
         weakref.finalize(room, _give_back, buffer).atexit = False
     elif aligned:
-        room, boundary = np.empty(size + _CACHE_LINE, np.uint8), _CACHE_LINE
+        room, boundary = np.empty(size + CACHE_LINE_BYTES, np.uint8), CACHE_LINE_BYTES
     else:
         return np.empty(shape, dtype)
     return np.ndarray(shape, dtype, room, -_address(room.data) % boundary)

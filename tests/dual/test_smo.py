@@ -80,3 +80,10 @@ def test_a_search_whose_last_path_is_cut_between_threads_has_the_same_scores():
             search = qpsvm.GridSearchCV(qpsvm.SVC(gamma=0.5), {"C": [0.1, 0.3, 1, 3]}, cv=3)
             scores.append(search.fit(X, y).cv_results_["mean_test_score"].tolist())
     assert scores[0] == scores[1]
+
+
+def test_a_few_wide_rows_have_their_kernel_evaluated_once():
+    n = 96
+    solver = Smo(problem_of("c-svc", n, 3000, 0, 10, None, 1 / 3000).dual)
+    assert solver.run(1e-8, math.inf, None, lambda: False, CHECK_INTERVAL).outcome == CONVERGED
+    assert solver.progress["kernel_work"] < 1.2 * solver.gram.entry_work * n**2 / 2

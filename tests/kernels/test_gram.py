@@ -51,7 +51,8 @@ def test_every_operation_matches_the_plain_formula(kernel, cached, n, d, density
     both = rng.normal(size=(n + 40, d)) * (rng.random((n + 40, d)) < density)
     both += rng.normal(size=d) * (form == "background")
     X, Z = both[:n], both[n:]
-    gram = Gram(sp.csr_array(X) if form == "sparse" else X, kernel).for_solver(cached)
+    gram = Gram(sp.csr_array(X) if form == "sparse" else X, kernel)
+    gram = gram.for_solver(cached, order=rng.permutation(n) if seed % 2 else None)
     K, beta = plain_kernel(kernel, X, X), rng.normal(size=n) * (rng.random(n) < 0.7)
     rows, sources = rng.permutation(n)[: 1 + n // 2], rng.permutation(n)[: 1 + n // 3]
     error = 1e-13 * max(abs(K).max(), abs(plain_kernel(kernel, Z, X)).max())

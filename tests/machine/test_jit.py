@@ -93,3 +93,60 @@ def test_the_key_of_compiled_code_covers_all_that_its_folder_imports():
         if layer in RESTS_ON:
             ours = (name for name in imports(module, source) if name.startswith("qpsvm."))
             assert {name.split(".")[1] for name in ours} <= covered(layer), module
+
+
+# A chain of functions that is long enough for a helper process to be started.
+CHAIN = "from qpsvm.machine.jit import compiled\n" + "".join(
+    f"@compiled\ndef f{k}(x: int) -> int:\n    return {f'f{k // 2}(x)' if k else 'x'} + {k}\n"
+    for k in range(12)
+)
+USE_CHAIN = """
+import subprocess, sys
+from qpsvm.kernels.chain import f11
+from qpsvm.machine import joint_compilation
+from qpsvm.machine.jit import finish_compiling
+
+helpers, start = [], subprocess.Popen
+def spy(*arguments, **options):
+    helpers.append(start(*arguments, **options))
+    return helpers[-1]
+subprocess.Popen = spy
+{}
+finish_compiling()
+assert f11(0) == 11 + 5 + 2 + 1
+assert all(helper.returncode is not None for helper in helpers)
+print(sum("-P" in helper.args for helper in helpers))
+"""
+
+
+@pytest.fixture
+def chain(install):
+    (install / "qpsvm/kernels/chain.py").write_text(CHAIN)
+    (install / "qpsvm/kernels/__init__.py").write_text("")  # It would bring more to compile.
+    return lambda setup="", threads="2": outcome(
+        run(install, USE_CHAIN.format(setup), QPSVM_THREADS=threads)
+    )
+
+
+def test_a_helper_process_ends_with_the_compilation_and_is_not_started_again(chain):
+    assert chain()[0] == 1
+    assert chain() == (0, 0)
+
+
+@pytest.mark.parametrize(
+    ("setup", "threads", "n_helpers"),
+    [
+        ("", "1", 0),
+        ("sys.frozen = True", "2", 0),
+        ("sys.executable = 'no/such/python'", "2", 0),
+        ("joint_compilation._HELPER_PROGRAM = 'raise SystemExit(1)'", "2", 1),
+    ],
+)
+def test_compilation_needs_no_helper(chain, setup, threads, n_helpers):
+    assert chain(setup, threads) == (n_helpers, 1)
+
+
+def test_a_lock_that_is_never_released_only_delays_compilation(chain):
+    setup = "import filelock; joint_compilation._LONGEST_WAIT = 0.05\n"
+    setup += "lock = filelock.FileLock(f11.cache.lock_path); lock.acquire()"
+    assert chain(setup, "1") == (0, 1)

@@ -120,7 +120,7 @@ class Design:
         self.team, self.features, self.dual = team, features, dual
         self.n_rows, self.width = len(chosen), features.n_features + len(dual.totals)
         if features.sparse:
-            dense_columns = NO_MATRIX
+            dense_columns: Floats = NO_MATRIX
             values, columns, starts = _sparse_rows(features, dual, chosen)
             lengths = starts[1:] - starts[:-1]
             self.work, n_entries = _SPARSE_COST * int(lengths @ lengths), len(values)

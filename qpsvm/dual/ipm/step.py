@@ -85,7 +85,7 @@ def find_step(
     `products` is the sum of the complementary products, and `mu` their weighted mean.
     """
     width, state = system.A.width, system.state
-    weighted_square(team, system.A, state[R.D], step.dm, step.squares)
+    weighted_square(team, system.A, state[R.D], step.dm, step.squares)  # dm is free until later.
     upper = as_matrix(step.squares[0], width, width + SQUARE_MARGIN)
     for k in range(width - len(system.totals)):
         upper[k, k] += 1

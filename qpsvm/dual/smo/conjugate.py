@@ -42,6 +42,12 @@ class _Run(NamedTuple):
     change: DoublesOut
 
 
+@subroutine
+def is_behind(work: float, fall: float, work_per_fall: float, settings: Any) -> bool:
+    """Whether this fall took more work than pair steps usually would, even with a head start."""
+    return work > work_per_fall * (settings.credited_falls + math.log10(fall))
+
+
 @compiled_with(allocating=True, internal=True)
 def run_conjugate_gradients(
     team: Team,
@@ -76,8 +82,7 @@ def run_conjugate_gradients(
     spread, first_norm = _level_residual(run)
     norm = first_norm
     while spread > target:
-        falls = settings.credited_falls + math.log10(first_norm / norm)
-        if steps * step_work > falls * work_per_fall:
+        if is_behind(steps * step_work, first_norm / norm, work_per_fall, settings):
             break
         last_alignment, alignment = alignment, _precondition_within_groups(run, run.residual)
         for i in range(size):

@@ -7,7 +7,7 @@ import numpy as np
 
 from qpsvm.dual.active_set import SETTINGS as NEWTON
 from qpsvm.dual.smo import pairs
-from qpsvm.dual.smo.conjugate import run_conjugate_gradients
+from qpsvm.dual.smo.conjugate import is_behind, run_conjugate_gradients
 from qpsvm.dual.smo.extrapolation import N_MOVES, begin_move, empty_history, extrapolate
 from qpsvm.dual.smo.settings import SmoSettings
 from qpsvm.dual.subproblem import Subproblem, count_free, kkt_violation
@@ -31,6 +31,27 @@ def _newton_work(n_free: int, settings: Any) -> float:
     )
 
 
+@subroutine
+def _is_for_newton(block: Any, settings: Any, fall: float, step_work: float) -> bool:
+    """Whether the violation must fall so far that, at their usual rate, pair steps would lose."""
+    if not fall > settings.least_newton_fall:
+        return False
+    n_free = count_free(block)
+    usual_steps = settings.pair_passes_per_fall * n_free * math.log10(fall)
+    return _newton_work(n_free, settings) < usual_steps * step_work
+
+
+@subroutine
+def _work_of_trial(newton_work: float, pass_work: float, settings: Any) -> float:
+    return newton_work / settings.trials_per_newton if newton_work < np.inf else pass_work
+
+
+@subroutine
+def _work_still_needed(trial_work: float, before: float, violation: float, target: float) -> float:
+    """Extend the rate of the last trial to the target. Without any fall, that is infinite."""
+    return trial_work * math.log(violation / target) / math.log(max(before, violation) / violation)
+
+
 @compiled_with(internal=True)
 def solve_by_pair_steps(
     team: Team,
@@ -51,11 +72,8 @@ def solve_by_pair_steps(
     if not violation > target:
         return 0, 0.0, True
     lines, step_work = as_matrix(memory, pairs.N_LINES, K.shape[1]), _pair_step_work(K, settings)
-    if may_yield and violation > settings.least_newton_fall * target:
-        n_free = count_free(block)
-        usual_steps = settings.pair_passes_per_fall * n_free * math.log10(violation / target)
-        if _newton_work(n_free, settings) < usual_steps * step_work:
-            return 0, 0.0, False
+    if may_yield and _is_for_newton(block, settings, violation / target, step_work):
+        return 0, 0.0, False
     floor = pairs.prepare_lines(K, block, lines)
     allowed = min(most_steps, settings.most_passes * (size + 10))
 
@@ -68,18 +86,16 @@ def solve_by_pair_steps(
     if solved:
         return steps, work, True
 
+    # Then bursts of steps take turns with extrapolation. Several bursts make a trial.
     history, slot, trial_start = empty_history(history_memory, size), 0, 0.0
     while not solved and steps < allowed and not check_in(team, burst_work):
-        # At the end of each trial, measure the rate at which the violation has fallen.
         n_free, trial_work = count_free(block), work - trial_start
         newton_work = _newton_work(n_free, settings) if may_yield else np.inf
-        due = newton_work / settings.trials_per_newton if newton_work < np.inf else size * step_work
-        if trial_work > due:
+        if trial_work > _work_of_trial(newton_work, size * step_work, settings):
             before, violation, trial_start = violation, kkt_violation(block), work
             if not violation > target:
                 return steps, work, True
-            rate = math.log(max(before, violation) / violation) / trial_work
-            if newton_work < np.inf and rate * newton_work < math.log(violation / target):
+            if newton_work < _work_still_needed(trial_work, before, violation, target):
                 break
 
         burst = min(allowed - steps, int(settings.least_burst + settings.burst_share * n_free))
@@ -114,9 +130,7 @@ def approach_by_conjugate_gradients(
         and count_free(block) > settings.least_conjugate_share * size
         and not check_in(team, 0)
     ):
-        if work > work_per_fall * (
-            settings.credited_falls + math.log10(first_violation / violation)
-        ):
+        if is_behind(work, first_violation / violation, work_per_fall, settings):
             return steps, work, False
         n_conjugate, run_work = run_conjugate_gradients(
             team, K, block, settings, target, work_per_fall
