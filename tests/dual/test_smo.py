@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.model_selection import GridSearchCV
 
 import qpsvm
 from qpsvm.dual.outcome import CONVERGED
@@ -87,3 +88,14 @@ def test_a_few_wide_rows_have_their_kernel_evaluated_once():
     solver = Smo(problem_of("c-svc", n, 3000, 0, 10, None, 1 / 3000).dual)
     assert solver.run(1e-8, math.inf, None, lambda: False, CHECK_INTERVAL).outcome == CONVERGED
     assert solver.progress["kernel_work"] < 1.2 * solver.gram.entry_work * n**2 / 2
+
+
+def test_a_search_that_scores_from_the_examined_products_has_the_scores_of_separate_fits():
+    """So many values of C make one product of matrices serve both the verifier and the scorer."""
+    X, _ = clouds(500, 5, 0)
+    y, grid = 3 + np.sin(2 * X[:, 0]), {"C": np.logspace(-2, 1, 12)}
+    ours, separate = (
+        search(qpsvm.SVR(gamma=0.3), grid).fit(X, y).cv_results_["mean_test_score"]
+        for search in (qpsvm.GridSearchCV, GridSearchCV)
+    )
+    np.testing.assert_allclose(ours, separate, rtol=0, atol=1e-6)
