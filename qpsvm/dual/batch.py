@@ -37,7 +37,7 @@ class BatchSettings(NamedTuple):
     """Guesses about speed. Work is in about nanoseconds."""
 
     # K is cached if the duals' own squares add up to so many times its size, and if evaluating an
-    # entry takes so much work. A cheaper one is evaluated as soon as it is read from memory.
+    # entry takes so much work. Reading a cheaper one from memory would save no time.
     least_reuse: float = 4.0
     least_cached_work: float = 5 * READ_WORK
     most_rows_always_cached: int = 1500  # Their K stays in the last cache, where reading is quick.
@@ -238,12 +238,14 @@ class SolvedDuals:
 def _list_by_first_use(uses: Longs, is_listed: LongsOut, order: LongsOut) -> None:
     """Write every row to `order`, the unused ones last. `is_listed` must be all 0."""
     count = 0
-    for k in range(len(uses) + len(order)):
-        row = uses[k] if k < len(uses) else k - len(uses)
+    for row in uses:
         if not is_listed[row]:
             order[count], is_listed[row], count = row, 1, count + 1
             if count == len(order):
                 return
+    for row in range(len(order)):
+        if not is_listed[row]:
+            order[count], count = row, count + 1
 
 
 @compiled

@@ -50,7 +50,10 @@ def multiply_stored(
     coefficients: Doubles,
     sums: DoublesOut,
 ) -> None:
-    """A task that adds K[rows, sources] @ coefficients to `sums`. Near columns are quickest."""
+    """A task that adds K[rows, sources] @ coefficients to `sums`.
+
+    It is quickest where the columns of these rows lie close together.
+    """
     n_pieces, last = (len(rows) + _PIECE_ROWS - 1) // _PIECE_ROWS, len(sources) - 1
     lines, slots, most = stored.lines, stored.slots, min(len(rows), _PIECE_ROWS)
     scratch, columns = np.empty(_WIDEST_RUN * most), np.empty(most, np.int64)

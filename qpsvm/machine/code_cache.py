@@ -70,9 +70,8 @@ class _CodeCache(FunctionCache):
         self.lock_path = Path(self.cache_path, f"{self._impl.filename_base}.lock")
 
     def lacks(self, signature: Any) -> bool:
-        return (
-            self._index_key(signature, cpu_target.target_context.codegen()) not in self._cache_file
-        )
+        codegen = cpu_target.target_context.codegen()
+        return self._index_key(signature, codegen) not in self._cache_file
 
     def _index_key(self, signature: Any, codegen: Any) -> Any:
         return str(signature), codegen.magic_tuple(), self._digest

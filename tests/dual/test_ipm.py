@@ -41,8 +41,8 @@ def test_the_products_of_chosen_rows_match_the_plain_formulas(n, d, n_groups, sp
     with new_team() as team:
         everything = Design(team, points, dual, np.arange(n))
         design, step = everything.of_variables(chosen), new_step(everything.A)
-        step.dm[:] = step.squares[:] = np.nan  # Reused memory may hold anything.
-        weighted_square(team, design.A, weights, step.dm, step.squares)
+        step.weights[:] = step.squares[:] = np.nan  # Reused memory may hold anything.
+        weighted_square(team, design.A, weights, step.weights, step.squares)
         np.testing.assert_allclose(design.times(z), A @ z, rtol=0, atol=1e-13)
         found = design.transposed_times(weights)
     np.testing.assert_allclose(found, A.T @ weights, rtol=0, atol=1e-14 * n)

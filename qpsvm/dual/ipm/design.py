@@ -28,7 +28,8 @@ from qpsvm.machine.transpose import copy_transposed
 from qpsvm.machine.vector import padded
 
 _MULADDS_PER_WORK = 25  # dense multiply-adds of A^T D A in a nanosecond
-_SPARSE_COST = 10  # dense multiply-adds that take as long as a sparse one, or as reading an entry
+_SPARSE_COST = 10  # dense multiply-adds that take as long as a sparse one
+_READING_COST = 10  # dense multiply-adds that take as long as reading an entry of A
 _WORK_PER_PIECE = 10_000  # Less would not pay for handing it over.
 _MOST_PIECES = 8  # Each needs a square of its own.
 _STRIP = 4 * ROWS_PER_VECTOR  # rows that are transposed at a time
@@ -39,7 +40,8 @@ def _transpose_strips(
     team: Team, features: Doubles, dual: Variables, chosen: Longs, columns: DoubleMatrixOut
 ) -> None:
     width, length, side = len(columns) - len(dual.totals), columns.shape[1], square_side(columns)
-    rows, signs, n_strips = np.empty(_STRIP, np.int64), np.empty(_STRIP), -(-length // _STRIP)
+    in_squares, n_strips = width - width % side, (length + _STRIP - 1) // _STRIP
+    rows, signs = np.empty(_STRIP, np.int64), np.empty(_STRIP)
     strip = claim(team, n_strips, NO_PIECE)
     while strip != NO_PIECE:
         top = strip * _STRIP
@@ -49,17 +51,16 @@ def _transpose_strips(
             rows[i], signs[i] = dual.rows[variable], dual.sign[variable] * (top + i < len(chosen))
             for group in range(len(dual.totals)):
                 columns[width + group, top + i] = signs[i] * (dual.group[variable] == group)
-        in_squares = width - width % side
+        for k in range(0, in_squares, side):
+            for i in range(0, count, side):
+                copy_transposed(columns, k * length + top + i, length, features, k, width, rows[i:])
+        for k in range(in_squares, width):
+            for i in range(count):
+                put(columns, k * length + top + i, element(features, rows[i] * width + k))
         for k in range(width):
-            at = k * length + top
-            if k >= in_squares:
-                for i in range(count):
-                    put(columns, at + i, element(features, rows[i] * width + k))
-            elif k % side == 0:
-                for i in range(0, count, side):
-                    copy_transposed(columns, at + i, length, features, k, width, rows[i:])
             for i in range(0, count, lanes(columns)):
-                store(columns, at + i, load(columns, at + i) * load(signs, i))
+                at = k * length + top + i
+                store(columns, at, load(columns, at) * load(signs, i))
         strip = claim(team, n_strips, strip)
 
 
@@ -67,9 +68,8 @@ def _transpose_strips(
 def _transpose_signed(
     team: Team, features: Doubles, dual: Variables, chosen: Longs, columns: DoubleMatrixOut
 ) -> None:
-    run_on_team(
-        team, task(_transpose_strips, (team, features, dual, chosen, columns)), columns.size
-    )
+    work = columns.size  # An entry takes about a nanosecond.
+    run_on_team(team, task(_transpose_strips, (team, features, dual, chosen, columns)), work)
 
 
 @compiled
@@ -128,7 +128,7 @@ class Design:
             dense_columns = _dense_columns(team, features, dual, chosen)
             values, columns, starts = NO_DOUBLES, NO_INTS, NO_LONGS
             self.work, n_entries = self.n_rows * self.width**2 // 2, self.n_rows * self.width
-        product_work = _SPARSE_COST * n_entries / _MULADDS_PER_WORK
+        product_work = _READING_COST * n_entries / _MULADDS_PER_WORK
         square_work = product_work + self.work / _MULADDS_PER_WORK
         self.A = DesignMatrix(
             self.n_rows,
@@ -154,7 +154,7 @@ class Design:
         return max(1, most - most % 2)
 
     def times(self, z: Floats, out: Floats | None = None) -> Floats:
-        """Return A z, in `out` if that is given. It must be padded to whole vectors."""
+        """Return A z, in `out` if that is given. `out` must be padded to whole vectors."""
         out = workspace.empty((padded(self.n_rows, float),)) if out is None else out
         products.multiply(self.team, self.A, z, out)
         return out[: self.n_rows]

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from qpsvm.dual.triangular import dot, subtract
 from qpsvm.machine.intrinsics import as_matrix, task
 from qpsvm.machine.jit import compiled, compiled_with, subroutine
 from qpsvm.machine.signatures import (
@@ -22,6 +23,7 @@ from qpsvm.machine.signatures import (
 from qpsvm.machine.simd import aligned_start, element, lanes, load, muladd, splat, store, total
 from qpsvm.machine.team import NO_PIECE, Team, claim, run_on_team
 from qpsvm.machine.vector import WIDE_BYTES
+from qpsvm.machine.workspace import CACHE_LINE_BYTES
 
 ROWS_PER_VECTOR = WIDE_BYTES // 8
 SQUARE_MARGIN = 2  # rows and columns, which take the sums that reach past the last column
@@ -60,11 +62,8 @@ def _clear(values: Any) -> None:
 
 @subroutine
 def _add_to_first_line(lines: Any) -> None:
-    first = lines[0]
     for number in range(1, len(lines)):
-        line = lines[number]
-        for k in range(len(first)):
-            first[k] += line[k]
+        subtract(lines[0], -1.0, lines[number])
 
 
 @compiled_with(internal=True, reordering=True)
@@ -84,9 +83,8 @@ def _multiply(team: Team, A: DesignMatrix, z: Doubles, out: DoublesOut) -> None:
                 for k in range(A.width):
                     for row in range(top, min(top + _CHUNK_ROWS, end), lanes(z)):
                         so_far = load(out, row) if k else splat(z, 0)
-                        store(
-                            out, row, muladd(load(A.dense_columns, k * length + row), z[k], so_far)
-                        )
+                        entries = load(A.dense_columns, k * length + row)
+                        store(out, row, muladd(entries, z[k], so_far))
         piece = claim(team, n_pieces, piece)
 
 
@@ -103,10 +101,7 @@ def _multiply_transposed(team: Team, A: DesignMatrix, x: Doubles, sums: DoubleMa
                     out[np.uint32(element(A.columns, entry))] += factor * element(A.values, entry)
         else:
             for k in range(A.width):
-                column, product = A.dense_columns[k], 0.0
-                for row in range(first, end):
-                    product += element(column, row) * element(x, row)
-                out[k] = product
+                out[k] = dot(A.dense_columns[k, first:end], x[first:end])
         piece = claim(team, len(sums), piece)
 
 
@@ -127,7 +122,7 @@ def _add_dense_square(
 ) -> None:
     """Three weighted columns meet two plain ones at once, so that the sums stay in registers."""
     columns, length, last = A.dense_columns, A.dense_columns.shape[1], A.width - 1
-    memory = np.empty(3 * _CHUNK_ROWS + 8)
+    memory = np.empty(3 * _CHUNK_ROWS + CACHE_LINE_BYTES // 8)
     weighted = memory[aligned_start(memory) :]
     for top in range(first, end, _CHUNK_ROWS):
         count = min(_CHUNK_ROWS, end - top)

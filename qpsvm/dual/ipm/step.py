@@ -49,11 +49,12 @@ class System(NamedTuple):
 
 @record
 class Step(NamedTuple):
-    """A direction, and the memory for finding it. The lines dm are padded to whole vectors."""
+    """A direction, and the memory for finding it. Lines by variable are padded to whole vectors."""
 
     dz: DoublesOut
     dm: DoublesOut
     predicted_dm: DoublesOut
+    weights: DoublesOut
     right_side: DoublesOut
     squares: DoubleMatrixOut
 
@@ -61,9 +62,9 @@ class Step(NamedTuple):
 def new_step(A: DesignMatrix) -> Step:
     """Reserve enough for A, and so for any choice of its rows."""
     dz, right_side = np.empty((2, A.width))
-    dm, predicted_dm = workspace.empty((2, padded(A.n_rows, float)), aligned=True)
+    dm, predicted_dm, weights = workspace.empty((3, padded(A.n_rows, float)), aligned=True)
     squares = workspace.empty((A.square_pieces, (A.width + SQUARE_MARGIN) ** 2))
-    return Step(dz, dm, predicted_dm, right_side, squares)
+    return Step(dz, dm, predicted_dm, weights, right_side, squares)
 
 
 @compiled
@@ -85,7 +86,7 @@ def find_step(
     `products` is the sum of the complementary products, and `mu` their weighted mean.
     """
     width, state = system.A.width, system.state
-    weighted_square(team, system.A, state[R.D], step.dm, step.squares)  # dm is free until later.
+    weighted_square(team, system.A, state[R.D], step.weights, step.squares)
     upper = as_matrix(step.squares[0], width, width + SQUARE_MARGIN)
     for k in range(width - len(system.totals)):
         upper[k, k] += 1

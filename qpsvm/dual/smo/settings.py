@@ -45,7 +45,8 @@ class SmoSettings(NamedTuple):
     growing_share: float = 0.9  # of the violators. If so many became free, the next block doubles.
     least_free_for_partial: int = 1500  # variables. A smaller block is quick to fill again.
     least_cached_work: float = 3.0  # of an entry. From here on, lines of K are worth keeping.
-    least_caching_share: float = 0.6  # of the rows in a first block, or of its variables moving
+    # All of K is cached if the first block has this share of the rows, or this share of it moves.
+    least_caching_share: float = 0.6
 
     # How far one block is solved, as a share of the violation before it.
     least_reduction: float = 0.05
