@@ -73,7 +73,7 @@ def newton_scratch(n_variables: int) -> NewtonScratch:
     slots = min(n_variables, MOST_FREE, block_capacity()) + SETTINGS.spare_slots
     length = n_variables + SETTINGS.spare_slots
     return NewtonScratch(
-        workspace.empty((slots**2,)), np.empty((7, length)), np.empty(length, np.int64)
+        workspace.scratch((slots**2,)), np.empty((7, length)), np.empty(length, np.int64)
     )
 
 

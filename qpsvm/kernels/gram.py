@@ -124,7 +124,7 @@ class Gram:
             operator = operator._replace(single=self._layout.single)
         if cached:
             n_rows = len(self.all_rows)
-            lines = workspace.empty((n_rows, padded(n_rows, float)))
+            lines = workspace.scratch((n_rows, padded(n_rows, float)))
             slots, owners, columns = np.full((3, n_rows), -1)
             order = self.all_rows if order is None else order
             columns[order] = self.all_rows

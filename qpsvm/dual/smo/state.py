@@ -181,9 +181,7 @@ def new_state(gram: Gram, most_variables: int, settings: SmoSettings, single: bo
         min(most_variables, _MOST_BLOCK, block_capacity(size)) for size in (8, 4)
     )
     line, single_line = line_length(capacity, 8), line_length(single_capacity, 4)
-    block = workspace.empty(
-        (max(capacity * line, single_capacity * single_line // 2),), aligned=True
-    )
+    block = workspace.scratch((max(capacity * line, single_capacity * single_line // 2),))
     lines = workspace.empty((pairs.N_LINES * max(line, single_line),), aligned=True)
     return State(
         workspace.empty((SNAPSHOTS + MOST_SHRINKINGS + 1, length)),
