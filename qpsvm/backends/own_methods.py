@@ -11,7 +11,7 @@ from qpsvm.backends.protocol import Answer, Request
 from qpsvm.base.arrays import Floats, Matrix
 from qpsvm.certificate.status import Status
 from qpsvm.dual import outcome
-from qpsvm.dual.choice import LowRankWatch, is_narrow, rank_worth_a_retry, suits_ipm
+from qpsvm.dual.choice import LowRankWatch, Shape, rank_worth_a_retry
 from qpsvm.dual.ipm.central_path import CentralPath
 from qpsvm.dual.ipm.settings import SETTINGS as IPM
 from qpsvm.dual.outcome import Result
@@ -110,16 +110,15 @@ def run_ipm(problem: SVMProblem, request: Request, features: Matrix | None = Non
 
 def run_auto(problem: SVMProblem, request: Request) -> Answer:
     """Choose by the problem's shape. The other method is offered as a second try."""
-    shape = problem.gram, len(problem.dual.rows), float(problem.bounds.mean())
-    if suits_ipm(*shape):
+    variables = problem.dual.variables
+    shape = Shape(problem.gram, variables, len(variables.rows), bool(request.options))
+    if shape.suits_ipm:
         return run_ipm(problem, request).but(
             method="ipm", retry=partial(_then_smo, problem, request)
         )
     # With few columns few variables can be free, so Newton steps are cheap. They need float64.
-    smo, watch = (
-        Smo(problem.dual, single=not is_narrow(*shape)),
-        LowRankWatch(problem.gram, request.expired),
-    )
+    smo = Smo(problem.dual, single=not shape.is_narrow)
+    watch = LowRankWatch(problem.gram, request.expired)
     # The two methods' steps are of different kinds, so a limit on them rules out a change.
     answer = run_smo(problem, request, smo, None if request.options else watch)
     if watch.features is not None:

@@ -57,6 +57,14 @@ class BatchSettings(NamedTuple):
 SETTINGS = BatchSettings()
 
 
+class Limits(NamedTuple):
+    """The most that each dual may end with, or take."""
+
+    violation: float
+    steps: int
+    work: float
+
+
 class SolvedDuals:
     """The duals of a batch, their beta, and once they are examined, the verdicts on them."""
 
@@ -79,8 +87,7 @@ class SolvedDuals:
     def solve(
         self,
         chosen: Indices,
-        most_violation: float,
-        most_steps: int,
+        limits: Limits,
         start: Floats | None,
         single: bool,
         stop: Callable[[], bool] | None,
@@ -93,7 +100,8 @@ class SolvedDuals:
             SETTINGS.least_block_work
             + SETTINGS.factorisations_work * min(self.largest, SETTINGS.most_factorised) ** 3
         )
-        goal = Goal(self.tol, most_violation, most_steps, most_work(gram, self.largest), block_work)
+        all_work = min(limits.work, most_work(gram, self.largest))
+        goal = Goal(self.tol, limits.violation, limits.steps, all_work, block_work)
         start, pieces = NO_DOUBLES if start is None else start, self._pieces(chosen)
         unclaimed, together = iter(pieces), self._may_share_products(chosen)
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from qpsvm.base.arrays import Matrix
+from qpsvm.dual.problem import DualBatch, Variables
 from qpsvm.dual.smo.settings import SETTINGS as SMO
 from qpsvm.kernels.factor import affordable_rank, explicit_width, factor
 from qpsvm.kernels.gram import Gram
@@ -18,6 +19,14 @@ class ChoiceSettings(NamedTuple):
     small_C: float = 0.5  # The mean bound times the mean square of a feature is below this.
     widest_polynomial: int = 150  # Its features must be written out first.
     least_variables_per_width: float = 3.0  # With fewer, a block of K is smaller than A.
+    # A solve by `ipm` has a fixed cost, in which SMO can end a small and easy problem. Its work
+    # grows with the variables, and with the hardness: the mean bound times K's mean diagonal.
+    least_hardness: float = 3.0  # in units of the targets. Less makes SMO no quicker.
+    most_easy: float = 12_000  # variables times hardness
+    # In a batch that cost is not shared among threads, so SMO first gets as long as `ipm` needs.
+    most_tried: int = 6000  # variables. With more, SMO seldom ends in time.
+    trial_work: float = 2e6  # plus
+    trial_work_per_variable: float = 500
     first_look: float = 3e7  # of SMO's work on blocks, beyond that on K, before a rank is sought
     look_growth: float = 4.0  # of that work between two looks, so that they cost little in all
     retry_work: float = 10.0  # times SMO's work, for a second try that seldom does better,
@@ -28,20 +37,45 @@ class ChoiceSettings(NamedTuple):
 SETTINGS = ChoiceSettings()
 
 
-def is_narrow(gram: Gram, n_variables: int, mean_bound: float) -> bool:
-    """Whether phi(x) has so few coordinates that few variables can be free."""
-    width, widest = explicit_width(gram), SETTINGS.widest_linear
-    if width > n_variables / SETTINGS.least_variables_per_width:
-        return False
-    if not gram.linear:
-        widest = min(SETTINGS.widest_polynomial, affordable_rank(gram))
-    elif mean_bound * gram.diagonal.mean() < SETTINGS.small_C * width:
-        widest = SETTINGS.widest_at_small_C
-    return width <= widest
+class Shape(NamedTuple):
+    """What the choice knows of one dual, or of a batch of them."""
 
+    gram: Gram
+    duals: Variables | DualBatch
+    n_variables: int  # of the smallest dual
+    has_step_limit: bool
 
-def suits_ipm(gram: Gram, n_variables: int, mean_bound: float) -> bool:
-    return n_variables > SMO.most_single_stage and is_narrow(gram, n_variables, mean_bound)
+    @property
+    def is_narrow(self) -> bool:
+        """Whether phi(x) has so few coordinates that few variables can be free."""
+        width, widest = explicit_width(self.gram), SETTINGS.widest_linear
+        if width > self.n_variables / SETTINGS.least_variables_per_width:
+            return False
+        if not self.gram.linear:
+            widest = min(SETTINGS.widest_polynomial, affordable_rank(self.gram))
+        elif width > SETTINGS.widest_at_small_C and self._hardness < SETTINGS.small_C * width:
+            return False
+        return width <= widest
+
+    @property
+    def _hardness(self) -> float:
+        return float(self.duals.bounds.mean() * self.gram.diagonal.mean())
+
+    @property
+    def suits_ipm(self) -> bool:
+        if self.n_variables <= SMO.most_single_stage or not self.is_narrow:
+            return False
+        if self.has_step_limit:  # It needs far fewer steps.
+            return True
+        most_hardness = SETTINGS.most_easy / self.n_variables - SETTINGS.least_hardness
+        return most_hardness < 0 or self._hardness > most_hardness * abs(self.duals.target).mean()
+
+    @property
+    def smo_trial_work(self) -> float:
+        """The work that SMO may spend on each dual of a batch that suits `ipm`; often none."""
+        if self.has_step_limit or self.n_variables > SETTINGS.most_tried:
+            return 0.0
+        return SETTINGS.trial_work + SETTINGS.trial_work_per_variable * self.n_variables
 
 
 def _rank_for(work: float, progress: Any) -> int:

@@ -16,7 +16,8 @@ from qpsvm.backends import Backend, get_backend
 from qpsvm.backends.admission import load_solver
 from qpsvm.base.arrays import Floats, Indices, Mask
 from qpsvm.certificate.status import Status
-from qpsvm.dual.choice import is_narrow, suits_ipm
+from qpsvm.dual.batch import Limits
+from qpsvm.dual.choice import Shape
 from qpsvm.dual.smo.solver import NO_STEP_LIMIT, STEPS
 from qpsvm.kernels.gram import Gram
 from qpsvm.machine.threads import map_shared, serial_blas
@@ -86,14 +87,16 @@ class _BatchRun:
     def solve(self, start: Floats | None) -> None:
         solved, name, everything = self.solved, self.backend.name, np.arange(len(self.batch.tasks))
         start = None if start is None else self._beta_of(start)
-        shape = solved.gram, int(solved.sizes.min()), float(solved.duals.bounds.mean())
+        shape = Shape(solved.gram, solved.duals, int(solved.sizes.min()), self.max_iter is not None)
+        suits_ipm = name == "auto" and shape.suits_ipm
+        trial_work = shape.smo_trial_work if suits_ipm and len(everything) > 1 else 0.0
 
         # 1. The tasks that do not suit SMO go through the pipeline. SMO is quick on those that
         # follow them with a somewhat larger C, unless no hard margin may exist.
         is_single = np.isinf(self.batch.tasks.parameters.get("C", np.zeros(len(everything))))
         if name not in ("auto", "smo"):
             is_single[:] = True
-        elif name == "auto" and suits_ipm(*shape):
+        elif suits_ipm and not trial_work:
             is_single |= solved.growths < 1
             self._solve_singly(everything[is_single], start)
             is_single |= (solved.growths > _MOST_GROWTH_FOR_SMO) & ~self._repeats_a_solved_task()
@@ -111,7 +114,8 @@ class _BatchRun:
         aim = self.max_violation
         if len(solved.gram.all_rows) <= _MOST_EXACT_ROWS:
             aim = min(aim, _EXACT_VIOLATION)
-        solved.solve(chosen, aim, self._most_steps(), start, not is_narrow(*shape), stop, report)
+        limits = Limits(aim, self._most_steps(), trial_work or math.inf)
+        solved.solve(chosen, limits, start, not shape.is_narrow, stop, report)
 
         # 3. Whatever is not proved yet goes on through the pipeline, from SMO's answer.
         figures = solved.verdicts.figures[chosen]

@@ -89,7 +89,8 @@ class CentralPath:
         beta = self.presolved.shared_out(self.dual.sign * point.alpha * self.unit)
         if not self.gives_w:
             return Result(beta, outcome, self.steps)
-        return Result(beta, outcome, self.steps, *np.split(point.z * self.unit, [point.n_features]))
+        z = point.z * self.unit
+        return Result(beta, outcome, self.steps, z[: point.n_features], z[point.n_features :])
 
     def _follow(self, point: Iterate) -> tuple[Result, float]:
         """Return the best result on the way, and its error."""
@@ -134,7 +135,8 @@ class CentralPath:
 def _error(point: Iterate) -> float:
     """The relative gap, with what else the certificate and an accurate w demand."""
     point.refresh()
-    mismatch, excess = np.split(point.residual(point.state[R.ALPHA]), [point.n_features])
+    residual = point.residual(point.state[R.ALPHA])
+    mismatch, excess = residual[: point.n_features], residual[point.n_features :]
     gap = point.true_products + mismatch @ mismatch / 2
     w_square = max(point.w_square, SETTINGS.least_w_square * point.scale)
     return max(
