@@ -14,9 +14,10 @@ from qpsvm.dual.smo.settings import SETTINGS as SMO
 from qpsvm.dual.smo.solver import N_COUNTS, has_two_stages, is_worth_caching, most_work, solve_duals
 from qpsvm.dual.smo.start import measure_growths
 from qpsvm.dual.smo.state import Goal, new_state
+from qpsvm.kernels.full_cache import fully_stored, is_worth_storing
 from qpsvm.kernels.gram import Gram
 from qpsvm.kernels.matrix_product import times_matrix
-from qpsvm.kernels.operator import product_scratch, store_lines
+from qpsvm.kernels.operator import product_scratch
 from qpsvm.kernels.stored import READ_WORK
 from qpsvm.machine import workspace
 from qpsvm.machine.jit import compiled
@@ -27,7 +28,6 @@ from qpsvm.machine.signatures import (
     Doubles,
     DoublesOut,
     Longs,
-    LongsOut,
 )
 from qpsvm.machine.team import CHECK_INTERVAL, new_team
 from qpsvm.machine.threads import free_threads, map_shared, raise_if_cancelled, share
@@ -36,11 +36,6 @@ from qpsvm.machine.threads import free_threads, map_shared, raise_if_cancelled, 
 class BatchSettings(NamedTuple):
     """Guesses about speed. Work is in about nanoseconds."""
 
-    # K is cached if the duals' own squares add up to so many times its size, and if evaluating an
-    # entry takes so much work. Reading a cheaper one from memory would save no time.
-    least_reuse: float = 4.0
-    least_cached_work: float = 5 * READ_WORK
-    most_rows_always_cached: int = 1500  # Their K stays in the last cache, where reading is quick.
     pieces_per_thread: int = 16  # so that the threads finish together
     least_piece_variables: int = 5000  # Smaller pieces would mostly wait for the GIL.
     least_shared_variables: int = 1000  # in all. Fewer are solved before a helper would wake.
@@ -133,21 +128,9 @@ class SolvedDuals:
             map_shared(self._examine, pieces)
 
     def _prepared_gram(self, chosen: Indices, single: bool) -> Gram:
-        gram, n_rows = self.gram, len(self.gram.all_rows)
-        if len(chosen) == 1:
-            return gram.for_solver(is_worth_caching(gram), single)
-        is_reused = (self.sizes[chosen] ** 2).sum() >= SETTINGS.least_reuse * n_rows**2
-        is_small = n_rows <= SETTINGS.most_rows_always_cached
-        is_dear = gram.entry_work >= SETTINGS.least_cached_work
-        if not (gram.can_cache and (is_small or (is_reused and is_dear))):
-            return gram.for_solver(cached=False, single=single)
-        # In the order of their first use, the rows of one class or one fold lie side by side.
-        order = np.empty(n_rows, np.int64)
-        _list_by_first_use(self.duals.rows, np.zeros(n_rows, np.int64), order)
-        gram = gram.for_solver(cached=True, single=single, order=order)
-        with new_team() as team:  # Threads can share a cache only once it is full.
-            store_lines(team, gram.operator, order)
-        return gram
+        if (len(chosen) > 1 or self.gram.table) and is_worth_storing(self.gram, self.sizes[chosen]):
+            return fully_stored(self.gram, self.duals.rows, single)
+        return self.gram.for_solver(len(chosen) == 1 and is_worth_caching(self.gram), single)
 
     def _pieces(self, chosen: Indices) -> list[Indices]:
         """Split the duals between runs of warm starts, which one thread must solve in turn."""
@@ -240,20 +223,6 @@ class SolvedDuals:
             self.tol,
             False,
         )
-
-
-@compiled
-def _list_by_first_use(uses: Longs, is_listed: LongsOut, order: LongsOut) -> None:
-    """Write every row to `order`, the unused ones last. `is_listed` must be all 0."""
-    count = 0
-    for row in uses:
-        if not is_listed[row]:
-            order[count], is_listed[row], count = row, 1, count + 1
-            if count == len(order):
-                return
-    for row in range(len(order)):
-        if not is_listed[row]:
-            order[count], count = row, count + 1
 
 
 @compiled

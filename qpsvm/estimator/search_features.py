@@ -20,9 +20,13 @@ from qpsvm.estimator.search_plan import Job, Plan
 from qpsvm.estimator.search_scoring import Scoring
 from qpsvm.estimator.training import TrainingSet
 from qpsvm.kernels import Kernel, Precomputed
+from qpsvm.kernels.full_cache import table_for
 from qpsvm.kernels.gram import Gram
 from qpsvm.kernels.points import take_rows
-from qpsvm.kernels.validity import with_numeric_gamma
+from qpsvm.kernels.validity import check_range, with_numeric_gamma
+
+# of all folds' training sets. Larger ones take little time to make again, beside solving them.
+_MOST_KEPT_ENTRIES = 200_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +55,7 @@ class Features:
         self.classes = np.unique(y) if isinstance(svm, BaseClassifier) else None
         self.truth = self.y if self.classes is None else self.classes.searchsorted(self.y)
         self._gram: Gram | None = None
+        self._unweighted_sets: dict[int, TrainingSet] = {}  # by split
 
     @classmethod
     def of(cls, job: Job, plan: Plan, scoring: Scoring) -> Self:
@@ -59,8 +64,14 @@ class Features:
 
     def training_set(self, svm: BaseSVM, fold: Fold) -> TrainingSet:
         """Class weights such as "balanced" are those of the fold's own rows."""
+        class_weight = getattr(svm, "class_weight", None)
+        if class_weight is None and fold.split in self._unweighted_sets:
+            return self._unweighted_sets[fold.split]
         weights = as_sample_weight(self.sample_weight[fold.train], len(fold.train))
-        return svm._training_set(self.y[fold.train], weights)
+        training = svm._training_set(self.y[fold.train], weights)
+        if class_weight is None and len(self.folds) * len(training.rows) <= _MOST_KEPT_ENTRIES:
+            self._unweighted_sets[fold.split] = training
+        return training
 
     def kernel(self, svm: BaseSVM, fold: Fold) -> Kernel:
         """gamma="scale" comes from the fold's own rows."""
@@ -70,11 +81,20 @@ class Features:
         rows = take_rows(self.X, fold.train)
         return with_numeric_gamma(kernel, rows, self.sample_weight[fold.train])
 
-    def gram(self, kernel: Kernel) -> Gram:
-        if self._gram is None or self._gram.kernel != kernel:
+    def gram(self, kernel: Kernel, n_alike: int) -> Gram:
+        """`n_alike` counts the job's kernels of this kind, which may share their inner products."""
+        gram = self._gram
+        if gram and gram.kernel == kernel:
+            return gram
+        if gram and gram.table and gram.table.serves(kernel):
+            gram = gram.with_kernel(kernel)
+            check_range(gram)
+        else:
             X = dense(self.X) if isinstance(kernel, Precomputed) else self.X
-            self._gram = gram_of(X, kernel, self.sample_weight)
-        return self._gram
+            gram = gram_of(X, kernel, self.sample_weight)
+            gram.table = table_for(gram, n_alike)
+        self._gram = gram
+        return gram
 
     def model(self, svm: BaseSVM, fold: Fold, training: TrainingSet, answers: Answers) -> Any:
         """Make `svm` what a separate fit on the fold would have made it, and return the model."""

@@ -28,6 +28,14 @@ class Group:
     svm: BaseSVM  # with the parameters that they share
     settings: dict[str, Floats] | None  # of C, nu and epsilon; None if each needs its own fit
 
+    @property
+    def kernel_order(self) -> tuple[str, float]:
+        """Within a kind of kernel the largest gamma is first, as its products serve the others."""
+        if not self.settings:
+            return "", 0.0
+        gamma = self.svm.gamma
+        return str(self.svm.kernel), 0.0 if isinstance(gamma, str) else -gamma
+
 
 @dataclass(frozen=True, eq=False)
 class Job:
@@ -36,6 +44,11 @@ class Job:
     preprocessing: dict[str, Any]  # the parameters of the steps before the SVM
     groups: list[Group]
     splits: list[int]
+
+    def count_kernels(self, name: object) -> int:
+        """Count the kernel matrices of one kind. With gamma="scale", each split has its own."""
+        alike = (g.svm for g in self.groups if g.settings and g.svm.kernel == name)
+        return sum(len(self.splits) if svm.gamma == "scale" else 1 for svm in alike)
 
 
 @dataclass(frozen=True, eq=False)

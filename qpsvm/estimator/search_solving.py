@@ -58,12 +58,15 @@ def run_job(
         features = (Features if plan.step is None else PipelineFeatures).of(job, plan, scoring)
     except Exception:  # A pipeline's own steps may raise anything.
         features = None
-    for group in job.groups:
+
+    def report_batch(done: int) -> None:
+        report(len(records) + done)
+
+    for group in sorted(job.groups, key=lambda group: group.kernel_order):
         if features and group.settings:
+            n_alike = job.count_kernels(group.svm.kernel)
             for parts in _batches(group, features):
-                records.update(
-                    _run_batch(parts, features, lambda done: report(len(records) + done))
-                )
+                records.update(_run_batch(parts, features, n_alike, report_batch))
         for candidate in group.candidates:
             for split in job.splits:
                 if (candidate, split) not in records:
@@ -106,12 +109,12 @@ def _parts(group: Group, features: Features, most_entries: int) -> Iterator[_Par
 
 
 def _run_batch(
-    parts: list[_Part], features: Features, report: Callable[[int], None]
+    parts: list[_Part], features: Features, n_alike: int, report: Callable[[int], None]
 ) -> dict[tuple[int, int], Record]:
     """Return the records of those candidates and splits whose answers are certified."""
     began, n_fits = time.perf_counter(), sum(len(part.candidates) for part in parts)
     try:
-        gram = features.gram(parts[0].kernel)
+        gram = features.gram(parts[0].kernel, n_alike)
         if gram.convexity is Convexity.INDEFINITE:
             return {}  # Which KKT point is found would depend on the start.
         batch = parts[0].svm._solve_tasks(

@@ -28,7 +28,8 @@ from qpsvm.kernels.operator import (
     product_scratch,
 )
 from qpsvm.kernels.points import Points, find_origin, sample_of, shifted
-from qpsvm.kernels.stored import READ_WORK, Stored
+from qpsvm.kernels.product_table import ProductTable
+from qpsvm.kernels.stored import NOTHING_STORED, READ_WORK, Stored
 from qpsvm.kernels.sweep import Sweep, sweep
 from qpsvm.kernels.tiles import POWER, Formula, Rows
 from qpsvm.machine import workspace
@@ -40,9 +41,6 @@ from qpsvm.machine.vector import padded
 _NO_SINGLES = np.zeros(0, np.float32)
 _NO_SINGLE_ROWS = Rows(_NO_SINGLES, NO_INTS, NO_LONGS, _NO_SINGLES, 0)
 _NO_DOUBLE_ROWS = Rows(NO_DOUBLES, NO_INTS, NO_LONGS, NO_DOUBLES, 0)
-_NOTHING_STORED = Stored(
-    NO_MATRIX, NO_MATRIX, NO_LONGS, NO_LONGS, np.zeros(1, np.int64), NO_LONGS, NO_LONGS, False
-)
 
 _ENTRIES_PER_PART = 1 << 21  # of new rows that are copied at a time
 _LEAST_DEAR_WORK = 10 * READ_WORK  # From here on, reading an entry beats evaluating it in float32.
@@ -68,6 +66,8 @@ class Gram:
     RBF does not change when X is shifted, and a linear model changes in a known way. So with
     `centre`, both work on X - origin, which spares them the rounding of a large offset.
     """
+
+    table: ProductTable | None = None  # if other kernels on these rows are to share its products
 
     def __init__(
         self, X: Matrix, kernel: Kernel, rows: Indices | None = None, centre: bool = True
@@ -106,6 +106,13 @@ class Gram:
             other.measure_rows()
         return other
 
+    def with_kernel(self, kernel: Kernel) -> "Gram":
+        """Return K of the same rows and layout, for a kernel that the table serves."""
+        other = Gram(self.X, kernel, centre=False)
+        other.given_X, other.origin, other.table = self.given_X, self.origin, self.table
+        other.points, other._layout = self.points, self._layout.with_kernel(kernel)
+        return other
+
     def measure_rows(self) -> None:
         """The diagonal of a precomputed K such as minus the distance says nothing of its size."""
         self.diagonal = np.maximum(self.X.max(axis=1), -self.X.min(axis=1))
@@ -136,9 +143,8 @@ class Gram:
         return other
 
     def __getstate__(self) -> dict[str, Any]:
-        return {
-            name: value for name, value in vars(self).items() if name not in ("operator", "_layout")
-        }
+        left_out = "operator", "_layout", "table"
+        return {name: value for name, value in vars(self).items() if name not in left_out}
 
     # What is known of the rows.
 
@@ -155,7 +161,7 @@ class Gram:
         if not self.precomputed:
             formula, double = self._layout.formula, self._layout.double
             return Operator(
-                formula, self.linear, double, _NO_SINGLE_ROWS, _NO_SINGLES, _NOTHING_STORED
+                formula, self.linear, double, _NO_SINGLE_ROWS, _NO_SINGLES, NOTHING_STORED
             )
         rows = self.all_rows
         stored = Stored(

@@ -6,6 +6,7 @@ stored dense.
 """
 
 import math
+from copy import copy
 
 import numpy as np
 import scipy.sparse as sp
@@ -42,8 +43,7 @@ class Layout:
     """The rows of one kernel, as `sweep` reads them."""
 
     def __init__(self, points: Points, kernel: Kernel) -> None:
-        self.gamma, self.coef0, degree = parameters_of(kernel)
-        self.gaussian = isinstance(kernel, RBF)
+        self.gamma, self.gaussian = parameters_of(kernel)[0], isinstance(kernel, RBF)
         self.usual: Floats | None = None  # Dense rows are stored sparse about these values.
         self.columns: Indices | None = None  # Of very wide rows, only these are stored.
         self.leading: Indices = NO_LONGS  # Sparse columns so large that they count by distance.
@@ -53,13 +53,24 @@ class Layout:
             and not points.sparse
             and (points.n_features <= _MOST_DISTANCE_FEATURES or not self._expands_well(points))
         )
-        function, scale = function_of(kernel), self.gamma
+        self._set_kernel(kernel, by_distance)
+
+    def with_kernel(self, kernel: Kernel) -> "Layout":
+        """Return rows that are stored as these are, for another kernel of the same kind."""
+        other = copy(self)
+        vars(other).pop("single", None)
+        other._set_kernel(kernel, self.formula.by_distance)
+        return other
+
+    def _set_kernel(self, kernel: Kernel, by_distance: bool) -> None:
+        self.gamma, self.coef0, degree = parameters_of(kernel)
+        points, scale = self.points, self.gamma
         if self.gaussian:
             scale = self.gamma / math.log(2) * (-1 if by_distance else 2)
         per_row = len(points.values) / max(1, points.n_rows)
         muladds = _FUNCTION_MULADDS + per_row * (_SPARSE_MULADDS if points.sparse else 1)
         self.formula = Formula(
-            function,
+            function_of(kernel),
             degree,
             scale,
             by_distance,

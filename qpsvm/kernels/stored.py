@@ -9,6 +9,8 @@ import numpy as np
 
 from qpsvm.machine.jit import compiled_with
 from qpsvm.machine.signatures import (
+    NO_LONGS,
+    NO_MATRIX,
     DoubleMatrix,
     DoubleMatrixOut,
     Doubles,
@@ -39,6 +41,11 @@ class Stored(NamedTuple):
     order: Longs  # the row that each column stands for
     columns: Longs  # each row's column
     serves_single: bool  # Reading is quicker even than evaluating in float32.
+
+
+NOTHING_STORED = Stored(
+    NO_MATRIX, NO_MATRIX, NO_LONGS, NO_LONGS, np.zeros(1, np.int64), NO_LONGS, NO_LONGS, False
+)
 
 
 @compiled_with(allocating=True, internal=True, reordering=True)
