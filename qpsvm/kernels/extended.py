@@ -19,8 +19,26 @@ from qpsvm.kernels.points import Points, without_empty_columns
 from qpsvm.kernels.tiles import EXPONENTIAL, POWER, TANH, Rows, pack_sparse, release_slots
 from qpsvm.machine.exponential import exp2
 from qpsvm.machine.jit import compiled, subroutine
-from qpsvm.machine.signatures import DOUBLE, DoubleMatrixOut, Doubles, DoublesOut, IntsOut, Longs
-from qpsvm.machine.simd import element, fused, lanes, load, maximum, splat, store, wide_lanes
+from qpsvm.machine.signatures import (
+    DOUBLE,
+    DoubleMatrix,
+    DoubleMatrixOut,
+    Doubles,
+    DoublesOut,
+    IntsOut,
+    Longs,
+)
+from qpsvm.machine.simd import (
+    element,
+    fused,
+    lanes,
+    largest,
+    load,
+    maximum,
+    splat,
+    store,
+    wide_lanes,
+)
 from qpsvm.machine.threads import map_shared
 from qpsvm.machine.vector import NARROW_BYTES, padded
 
@@ -32,6 +50,7 @@ def _split(value: Fraction) -> tuple[float, float]:
 _LN2_HIGH, _LN2_LOW = _split(Fraction(Decimal(2).ln(Context(prec=40))))
 # On |x| <= ln(2) / 2, the series of e^x has 32 digits after these 22 terms.
 _TAYLOR = np.array([_split(Fraction(1, math.factorial(k))) for k in range(21, -1, -1)])
+_N_PLAIN_TERMS = 8  # The highest terms are below 1e-17, so plain float64 is enough for them.
 _LOG2_E = 1 / math.log(2)
 _ROUNDER = 1.5 * 2**52  # Adding and subtracting this rounds to a whole number.
 _LEAST_EXPONENT = -300.0  # e^-300 is as good as 0, and keeps the low parts normal.
@@ -54,6 +73,16 @@ def _multiply(a: Any, b: Any) -> Any:
 
 
 @subroutine
+def _add_product(total: Any, x: Any, z: Any) -> Any:
+    """Add the product of two plain numbers. The low part is left to grow until the next `_add`."""
+    product = x * z
+    high = total[0] + product
+    taken = high - total[0]
+    lost = (total[0] - (high - taken)) + (product - taken)
+    return high, total[1] + (lost + fused(x, z, 0 - product))
+
+
+@subroutine
 def _pair(like: Any, high: float, low: float) -> Any:
     return splat(like, high), splat(like, low)
 
@@ -68,8 +97,11 @@ def _exp(like: Any, x: Any) -> Any:
     x = maximum(x[0], _LEAST_EXPONENT), _clip(x[1], _LARGEST_LOW_PART)
     twos = (x[0] * _LOG2_E + _ROUNDER) - _ROUNDER
     rest = _add(x, _multiply((twos, twos * 0), _pair(like, -_LN2_HIGH, -_LN2_LOW)))
-    series = _pair(like, 0.0, 0.0)
-    for k in range(len(_TAYLOR)):
+    tail = splat(like, 0)
+    for k in range(_N_PLAIN_TERMS):
+        tail = fused(tail, rest[0], _TAYLOR[k, 0])
+    series = tail, splat(like, 0)
+    for k in range(_N_PLAIN_TERMS, len(_TAYLOR)):
         series = _add(_multiply(series, rest), _pair(like, _TAYLOR[k, 0], _TAYLOR[k, 1]))
     scale = exp2(twos)
     return series[0] * scale, series[1] * scale
@@ -85,6 +117,17 @@ def _tanh_from(growth: Any, like: Any) -> Any:
 
 
 @compiled
+def _square_rows(X: Annotated[Rows, DOUBLE], out: DoubleMatrixOut) -> None:
+    """Write each row's |x|^2 as a pair. Only vectors have `fused`, so all lanes do the same."""
+    for row in range(len(out)):
+        square = splat(out, 0), splat(out, 0)
+        for entry in range(X.starts[row], X.starts[row + 1]):
+            x = splat(out, X.values[entry])
+            square = _add_product(square, x, x)
+        out[row, 0], out[row, 1] = largest(square[0]), largest(square[1])
+
+
+@compiled
 def _multiply_panel(
     function: int,
     gamma: float,
@@ -93,6 +136,7 @@ def _multiply_panel(
     targets: Annotated[Rows, DOUBLE],
     rows: Longs,
     sources: Annotated[Rows, DOUBLE],
+    source_squares: DoubleMatrix,
     coefficients: Doubles,
     panel: DoublesOut,
     slots: IntsOut,
@@ -104,16 +148,18 @@ def _multiply_panel(
     row_square = result = zero, zero
     size = zero
     for line in range(n_lines):
-        x = load(panel, line * wide_lanes(panel)), zero
-        row_square = _add(row_square, _multiply(x, x))
+        x = load(panel, line * wide_lanes(panel))
+        row_square = _add_product(row_square, x, x)
     for j in range(len(coefficients)):
-        value = row_square if gaussian else (zero, zero)
+        value = zero, zero
         for entry in range(sources.starts[j], sources.starts[j + 1]):
-            x = load(panel, slots[sources.columns[entry]]), zero
-            z = _pair(panel, sources.values[entry], 0.0)
-            if gaussian:  # |x - z|^2 = |x|^2 + z.(z - 2 x)
-                x = _add(z, (x[0] * -2, zero))
-            value = _add(value, _multiply(x, z))
+            x = load(panel, element(slots, element(sources.columns, entry)))
+            value = _add_product(value, x, element(sources.values, entry))
+        if gaussian:
+            squares = _add(row_square, _pair(panel, source_squares[j, 0], source_squares[j, 1]))
+            value = _add(squares, (value[0] * -2, value[1] * -2))
+        else:
+            value = _add(value, (zero, zero))
         value = _multiply(value, _pair(panel, -gamma if gaussian else gamma, 0.0))
         value = base = _add(value, _pair(panel, coef0, 0.0))
         if function == TANH:
@@ -146,6 +192,9 @@ def extended_product(kernel: Kernel, A: Matrix, B: Matrix, coefficients: Floats)
     targets, sources = Points.of(both[: A.shape[0]]), Points.of(both[A.shape[0] :])
     target_rows = Rows(*targets.arrays, targets.squares, targets.longest_row)
     source_rows = Rows(*sources.arrays, sources.squares, sources.longest_row)
+    source_squares = np.empty((sources.n_rows, 2))
+    if function == EXPONENTIAL:
+        _square_rows(source_rows, source_squares)
     width = NARROW_BYTES // 8
     panel_size = padded(1, float) * (1 + min(targets.n_features, width * targets.longest_row))
 
@@ -160,6 +209,7 @@ def extended_product(kernel: Kernel, A: Matrix, B: Matrix, coefficients: Floats)
             target_rows,
             rows,
             source_rows,
+            source_squares,
             coefficients,
             panel,
             slots,

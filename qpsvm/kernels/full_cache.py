@@ -7,16 +7,12 @@ from qpsvm.kernels import product_table
 from qpsvm.kernels.gram import Gram
 from qpsvm.kernels.operator import store_lines
 from qpsvm.kernels.product_table import ProductTable
-from qpsvm.kernels.stored import READ_WORK
+from qpsvm.kernels.stored import BREAK_EVEN_WORK
 from qpsvm.machine.jit import compiled
 from qpsvm.machine.signatures import Longs, LongsOut
 from qpsvm.machine.team import new_team
 
 _MOST_ROWS_ALWAYS_CACHED = 1500  # Their K stays in the last cache, where reading is quick.
-# A solver picks entries out of the lines, and could have evaluated most of them in float32. So
-# reading saves time only where an entry takes more work than this.
-_BREAK_EVEN_WORK = 4 * READ_WORK
-_WRITE_WORK = 4 * READ_WORK  # of storing an entry and its mirror image
 _LEAST_TABLE_GAIN = 2.0  # times the work of using a table, which also takes fresh memory
 
 
@@ -24,6 +20,7 @@ def is_worth_storing(gram: Gram, sizes: Indices) -> bool:
     """Whether duals with so many variables gain from having all of K in memory.
 
     A dual needs about half the entries of its own K, and filling the cache evaluates half of all.
+    Writing an entry costs about what picking it does.
     """
     if not gram.can_cache:
         return False
@@ -32,8 +29,8 @@ def is_worth_storing(gram: Gram, sizes: Indices) -> bool:
         return True
     if gram.table:
         filling_work = filling_work / gram.table.n_kernels + product_table.ENTRY_WORK
-    saved = float((sizes**2).sum()) * (gram.entry_work - _BREAK_EVEN_WORK)
-    return saved >= n_rows**2 * (filling_work + _WRITE_WORK)
+    saved = float((sizes**2).sum()) * (gram.entry_work - BREAK_EVEN_WORK)
+    return saved >= n_rows**2 * (filling_work + BREAK_EVEN_WORK)
 
 
 def table_for(gram: Gram, n_kernels: int) -> ProductTable | None:

@@ -29,7 +29,7 @@ from qpsvm.kernels.operator import (
 )
 from qpsvm.kernels.points import Points, find_origin, sample_of, shifted
 from qpsvm.kernels.product_table import ProductTable
-from qpsvm.kernels.stored import NOTHING_STORED, READ_WORK, Stored
+from qpsvm.kernels.stored import BREAK_EVEN_WORK, CHUNK, NOTHING_STORED, READ_WORK, Stored
 from qpsvm.kernels.sweep import Sweep, sweep
 from qpsvm.kernels.tiles import POWER, Formula, Rows
 from qpsvm.machine import workspace
@@ -43,7 +43,7 @@ _NO_SINGLE_ROWS = Rows(_NO_SINGLES, NO_INTS, NO_LONGS, _NO_SINGLES, 0)
 _NO_DOUBLE_ROWS = Rows(NO_DOUBLES, NO_INTS, NO_LONGS, NO_DOUBLES, 0)
 
 _ENTRIES_PER_PART = 1 << 21  # of new rows that are copied at a time
-_LEAST_DEAR_WORK = 10 * READ_WORK  # From here on, reading an entry beats evaluating it in float32.
+_LEAST_DEAR_WORK = 2 * BREAK_EVEN_WORK  # From here on, reading beats even float32.
 # Squares and quotients of values in this range stay well within float32.
 _SINGLE_RANGE = 1e-12, 1e12
 _MOST_SINGLE_LOSS = 1e5  # roundings; it leaves a float32 exponent two digits
@@ -164,8 +164,9 @@ class Gram:
                 formula, self.linear, double, _NO_SINGLE_ROWS, _NO_SINGLES, NOTHING_STORED
             )
         rows = self.all_rows
+        lines = self.X if len(rows) >= CHUNK else np.pad(self.X, ((0, 0), (0, CHUNK)))
         stored = Stored(
-            self.X, NO_MATRIX, rows.copy(), NO_LONGS, np.array([len(rows)]), rows, rows, True
+            lines, NO_MATRIX, rows.copy(), NO_LONGS, np.array([len(rows)]), rows, rows, True
         )
         formula = Formula(POWER, 1, 1.0, False, False, 0, len(rows), READ_WORK)
         return Operator(formula, False, _NO_DOUBLE_ROWS, _NO_SINGLE_ROWS, _NO_SINGLES, stored)

@@ -1,10 +1,10 @@
 """K as an operator for compiled code: products with it, and blocks of it.
 
 Each operation takes the cheapest route: through w for the linear kernel, from stored lines where
-there are some, and otherwise by evaluating the kernel. Each returns the work that it took.
+that is quicker, and otherwise by evaluating the kernel. Each returns the work that it took.
 """
 
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from qpsvm.kernels.sweep import Sweep, sweep
 from qpsvm.kernels.tiles import Formula, Rows
 from qpsvm.machine import workspace
 from qpsvm.machine.intrinsics import as_matrix, task
-from qpsvm.machine.jit import compiled, compiled_with, subroutine
+from qpsvm.machine.jit import compiled, compiled_with
 from qpsvm.machine.signatures import (
     DOUBLE,
     SINGLE,
@@ -26,7 +26,7 @@ from qpsvm.machine.signatures import (
     record,
 )
 from qpsvm.machine.simd import element
-from qpsvm.machine.team import Team, check_in, run_on_team
+from qpsvm.machine.team import Team, run_on_team
 
 _VALUE_WORK = 0.3  # of reading one value of X in a product with the linear kernel
 
@@ -39,11 +39,6 @@ class Operator(NamedTuple):
     single: Annotated[Rows, SINGLE]  # empty, unless a solver has asked for it
     no_singles: SinglesOut  # an empty array, which gives a product its precision
     stored: Stored
-
-
-@subroutine
-def _reads(stored: Any, single: bool) -> bool:
-    return len(stored.lines) > 0 and (stored.serves_single or not single)
 
 
 @compiled
@@ -122,12 +117,14 @@ def multiply(
     if K.linear:
         return _multiply_linear(K.formula, K.double, rows, sources, coefficients, sums)
     stored = K.stored
-    if _reads(stored, single):
-        filling, work = store_lines(team, K, sources), READ_WORK * len(rows) * len(sources)
-        arguments = team, stored, rows, sources, coefficients, sums
-        run_on_team(team, task(multiply_stored, arguments), work)
-        check_in(team, work)
-        return filling + work
+    if len(stored.lines):
+        filling, is_precomputed = store_lines(team, K, sources), len(stored.writable) == 0
+        n_entries = len(rows) * len(sources) - n_symmetric**2 / 2
+        evaluating = n_entries * K.formula.entry_work / (2 if single else 1)
+        most_work = np.inf if is_precomputed else evaluating
+        reading = multiply_stored(team, stored, rows, sources, coefficients, sums, most_work)
+        if reading:
+            return filling + reading
     if single:
         no_block = as_matrix(K.no_singles, 0, 0)
         rough = Sweep(
@@ -219,7 +216,7 @@ def fill_block(
     block: RealMatrixOut,
 ) -> float:
     """Write K[sources, rows] into a block whose lines are padded to whole vectors."""
-    reading = _reads(stored, block.itemsize == 4)
+    reading = len(stored.lines) > 0 and (stored.serves_single or block.itemsize == 8)
     for j in range(len(sources) if reading else 0):
         reading &= stored.slots[sources[j]] >= 0
     if reading:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from qpsvm.machine.intrinsics import task
 from qpsvm.machine.jit import compiled_with
 from qpsvm.machine.signatures import (
     NO_LONGS,
@@ -20,12 +21,19 @@ from qpsvm.machine.signatures import (
     RealMatrixOut,
     record,
 )
-from qpsvm.machine.simd import element
-from qpsvm.machine.team import NO_PIECE, Team, claim
+from qpsvm.machine.simd import aligned_start, element, line_load, muladd, put, store
+from qpsvm.machine.team import NO_PIECE, Team, check_in, claim, run_on_team
+from qpsvm.machine.vector import REGISTER_BYTES
 
 READ_WORK = 0.25  # of one entry, which mostly comes from the last cache level or from memory
-_PIECE_ROWS = 1024  # Long runs let the CPU prefetch, and their sums still fit its first cache.
-_WIDEST_RUN = 6  # times the rows wanted. Up to here, reading a whole run beats picking from it.
+# An entry of so much work is evaluated as quickly as a solver picks it out of stored lines. Narrow
+# vectors slow the evaluation, but not the memory.
+BREAK_EVEN_WORK = READ_WORK * REGISTER_BYTES / 16
+_CHUNK_WORK = 2 * BREAK_EVEN_WORK  # On the same scale, a whole chunk costs two picked entries.
+_CHUNK_BITS = 3
+CHUNK = 1 << _CHUNK_BITS  # columns, which fill one line of the processor's cache
+_PIECE_CHUNKS = 128  # Long runs let the CPU prefetch, and their sums still fit its first cache.
+_UNUSED = -1
 _PIECE_LINES = 16
 
 
@@ -40,7 +48,7 @@ class Stored(NamedTuple):
     n_filled: LongsOut  # one number: the lines that are filled
     order: Longs  # the row that each column stands for
     columns: Longs  # each row's column
-    serves_single: bool  # Reading is quicker even than evaluating in float32.
+    serves_single: bool  # Copying a block is quicker even than evaluating it in float32.
 
 
 NOTHING_STORED = Stored(
@@ -48,7 +56,36 @@ NOTHING_STORED = Stored(
 )
 
 
-@compiled_with(allocating=True, internal=True, reordering=True)
+@compiled_with(internal=True)
+def _multiply_chunks(
+    team: Team, stored: Stored, starts: Longs, sources: Longs, weights: Doubles, sums: DoublesOut
+) -> None:
+    """A task that sums the sources' lines, in the chunks that begin at these columns."""
+    n_pieces, last = (len(starts) + _PIECE_CHUNKS - 1) // _PIECE_CHUNKS, len(sources) - 1
+    lines, length = stored.lines, stored.lines.shape[1]
+    piece = claim(team, n_pieces, NO_PIECE)
+    while piece != NO_PIECE:
+        first, end = len(starts) * piece // n_pieces, len(starts) * (piece + 1) // n_pieces
+        for k in range(first * CHUNK, end * CHUNK):
+            put(sums, k, 0)
+        for j in range(0, len(sources), 4):  # Four lines at a time keep the memory busy.
+            a = length * stored.slots[sources[j]]
+            b = length * stored.slots[sources[min(j + 1, last)]]
+            c = length * stored.slots[sources[min(j + 2, last)]]
+            d = length * stored.slots[sources[min(j + 3, last)]]
+            of_a, of_b = weights[j], weights[j + 1] if j + 1 <= last else 0.0
+            of_c = weights[j + 2] if j + 2 <= last else 0.0
+            of_d = weights[j + 3] if j + 3 <= last else 0.0
+            for k in range(first, end):
+                column = element(starts, k)
+                terms = muladd(line_load(lines, a + column), of_a, line_load(sums, k * CHUNK))
+                terms = muladd(line_load(lines, b + column), of_b, terms)
+                terms = muladd(line_load(lines, c + column), of_c, terms)
+                store(sums, k * CHUNK, muladd(line_load(lines, d + column), of_d, terms))
+        piece = claim(team, n_pieces, piece)
+
+
+@compiled_with(allocating=True, internal=True)
 def multiply_stored(
     team: Team,
     stored: Stored,
@@ -56,43 +93,37 @@ def multiply_stored(
     sources: Longs,
     coefficients: Doubles,
     sums: DoublesOut,
-) -> None:
-    """A task that adds K[rows, sources] @ coefficients to `sums`.
+    most_work: float,
+) -> float:
+    """Write K[rows, sources] @ coefficients to `sums`, and return the work.
 
-    It is quickest where the columns of these rows lie close together.
+    Memory is read in chunks, so it is quickest where the columns of these rows lie close together.
+    If reading would take more than `most_work`, nothing is done, and the result is 0.
     """
-    n_pieces, last = (len(rows) + _PIECE_ROWS - 1) // _PIECE_ROWS, len(sources) - 1
-    lines, slots, most = stored.lines, stored.slots, min(len(rows), _PIECE_ROWS)
-    scratch, columns = np.empty(_WIDEST_RUN * most), np.empty(most, np.int64)
-    piece = claim(team, n_pieces, NO_PIECE)
-    while piece != NO_PIECE:
-        top, end = len(rows) * piece // n_pieces, len(rows) * (piece + 1) // n_pieces
-        wanted, out = columns[: end - top], sums[top:end]
-        low, high = len(stored.columns), 0
-        for i in range(len(wanted)):
-            wanted[i] = column = element(stored.columns, element(rows, top + i))
-            low, high = min(low, column), max(high, column)
-        whole = high - low < _WIDEST_RUN * len(wanted)
-        run = scratch[: high - low + 1 if whole else len(wanted)]
-        for i in range(len(run)):
-            run[i] = 0
-        for j in range(0, len(sources), 4):  # Four lines at a time keep the memory busy.
-            a, b = lines[slots[sources[j]], low:], lines[slots[sources[min(j + 1, last)]], low:]
-            c = lines[slots[sources[min(j + 2, last)]], low:]
-            d = lines[slots[sources[min(j + 3, last)]], low:]
-            of_a, of_b = coefficients[j], coefficients[j + 1] if j + 1 <= last else 0.0
-            of_c = coefficients[j + 2] if j + 2 <= last else 0.0
-            of_d = coefficients[j + 3] if j + 3 <= last else 0.0
-            if whole:
-                for i in range(len(run)):
-                    run[i] += of_a * a[i] + of_b * b[i] + of_c * c[i] + of_d * d[i]
-            else:
-                for i in range(len(run)):
-                    k = np.uint64(wanted[i] - low)
-                    run[i] += of_a * a[k] + of_b * b[k] + of_c * c[k] + of_d * d[k]
-        for i in range(len(wanted)):
-            out[i] += element(run, wanted[i] - low if whole else i)
-        piece = claim(team, n_pieces, piece)
+    n_chunks = (len(stored.columns) + CHUNK - 1) // CHUNK
+    starts, shifts = np.empty(n_chunks, np.int64), np.empty(n_chunks, np.int64)
+    for chunk in range(n_chunks):
+        starts[chunk] = _UNUSED
+    for row in rows:
+        put(starts, element(stored.columns, row) >> _CHUNK_BITS, 0)
+    n_used = 0
+    for chunk in range(n_chunks):
+        if starts[chunk] != _UNUSED:
+            # The last chunk of a precomputed kernel's line must not reach beyond it.
+            starts[n_used] = min(chunk * CHUNK, stored.lines.shape[1] - CHUNK)
+            shifts[chunk], n_used = n_used * CHUNK - starts[n_used], n_used + 1
+    if _CHUNK_WORK * n_used * len(sources) > most_work:
+        return 0.0
+
+    memory, work = np.empty((n_used + 1) * CHUNK), READ_WORK * len(rows) * len(sources)
+    by_chunk = memory[aligned_start(memory) :]
+    arguments = team, stored, starts[:n_used], sources, coefficients, by_chunk
+    run_on_team(team, task(_multiply_chunks, arguments), work)
+    for i in range(len(rows)):
+        column = element(stored.columns, rows[i])
+        sums[i] = element(by_chunk, column + element(shifts, column >> _CHUNK_BITS))
+    check_in(team, work)
+    return work
 
 
 @compiled_with(allocating=True, internal=True)

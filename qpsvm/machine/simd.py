@@ -25,6 +25,7 @@ from qpsvm.machine.vector import (
     constant,
     larger,
 )
+from qpsvm.machine.workspace import CACHE_LINE_BYTES
 
 # `tagged` holds indices below this. It leaves a float32 ten bits, enough to rank candidates.
 TAG_LIMIT = 1 << 14
@@ -95,6 +96,7 @@ def _makers(size: int) -> tuple[Any, Any, Any]:
 lanes, splat, load = _makers(NARROW_BYTES)
 wide_lanes, wide_splat, wide_load = _makers(WIDE_BYTES)
 square_side = _makers(REGISTER_BYTES)[0]
+line_load = _makers(CACHE_LINE_BYTES)[2]
 
 
 @intrinsic

@@ -56,7 +56,7 @@ class SmoSettings(NamedTuple):
 
     # In the second stage, steps on a large block wait for memory, so they too are taken in float32,
     # and the gradient is computed again in float64 if their rounding matters.
-    least_mixed: int = 1200  # variables
+    least_mixed: int = 500  # variables
     mixed_reduction: float = 3e-5  # of the violation. Float32 can take a round so far, and it must
     least_mixed_progress: float = 0.1  # take it at least so far, or the rest is done in float64.
     mixed_ridge: float = 1e-6  # of the diagonal. It keeps a rounded K convex between equal rows.
