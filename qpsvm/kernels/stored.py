@@ -21,7 +21,7 @@ from qpsvm.machine.signatures import (
     RealMatrixOut,
     record,
 )
-from qpsvm.machine.simd import aligned_start, element, line_load, muladd, put, store
+from qpsvm.machine.simd import aligned_start, element, line_load, muladd, prefetch, put, store
 from qpsvm.machine.team import NO_PIECE, Team, check_in, claim, run_on_team
 from qpsvm.machine.vector import REGISTER_BYTES
 
@@ -140,7 +140,14 @@ def copy_stored(
         first = piece * _PIECE_LINES
         for j in range(first, min(first + _PIECE_LINES, len(sources))):
             line, out = stored.lines[stored.slots[sources[j]]], block[j]
-            for i in range(len(rows)):
+            coming = stored.lines[stored.slots[sources[min(j + 2, len(sources) - 1)]]]
+            for i in range(0, len(rows) - 3, 4):
+                prefetch(coming, element(columns, i))
+                put(out, i, element(line, element(columns, i)))
+                put(out, i + 1, element(line, element(columns, i + 1)))
+                put(out, i + 2, element(line, element(columns, i + 2)))
+                put(out, i + 3, element(line, element(columns, i + 3)))
+            for i in range(len(rows) & -4, len(rows)):
                 out[i] = element(line, columns[i])
             padding = out[len(rows) :]
             for i in range(len(padding)):
