@@ -11,7 +11,7 @@ from qpsvm.dual.active_set import MOST_FREE, newton_scratch, solve_by_newton
 from qpsvm.dual.examination import Findings, examine
 from qpsvm.dual.feasibility import feasible_beta, snap
 from qpsvm.dual.presolve import Presolved
-from qpsvm.dual.problem import KernelDual
+from qpsvm.dual.problem import KernelDual, Variables
 from qpsvm.dual.subproblem import Subproblem, block_capacity, move
 from qpsvm.kernels.points import take_rows
 from qpsvm.machine import workspace
@@ -46,7 +46,7 @@ def polish(dual: KernelDual, given: Findings, stop: Callable[[], bool]) -> Findi
         return given
     if given.conclusive and _has_few_inexact_bounds(dual, given, alpha, n_moved):
         return given
-    beta, w = feasible_beta(dual.variables, dual.sign * alpha), None
+    beta, w = _rebalanced(dual.variables, alpha, given.leads), None
     best, latest, fruitless = given, given, 0
     for round_number in range(SETTINGS.most_rounds):
         # Later rounds see the rounding of earlier ones, and stand back from the margin further.
@@ -64,6 +64,23 @@ def polish(dual: KernelDual, given: Findings, stop: Callable[[], bool]) -> Findi
         ):
             break
     return best
+
+
+def _rebalanced(dual: Variables, alpha: Floats, leads: Floats) -> Floats:
+    """Return a feasible beta near this snapped alpha, with few more free variables.
+
+    If the free ones cannot take up a group's excess, a plain repair takes a little from every
+    variable on its bound, and Newton's method would have to put them back one by one.
+    """
+    beta, is_free = dual.sign * alpha, (alpha > 0) & (alpha < dual.bounds)
+    feasible = feasible_beta(dual, beta)
+    if np.count_nonzero((feasible != beta) & ~is_free) <= SETTINGS.spare_variables:
+        return feasible
+    is_near = is_free | (abs(leads) <= np.sort(abs(leads[~is_free]))[SETTINGS.spare_variables])
+    near, far_sums = np.flatnonzero(is_near), np.bincount(dual.group, beta * ~is_near)
+    part = dual.restricted(near)._replace(totals=dual.totals - far_sums)
+    beta[near] = feasible_beta(part, beta[near])
+    return feasible_beta(dual, beta)
 
 
 def _has_few_inexact_bounds(
