@@ -13,6 +13,7 @@ from qpsvm.machine.signatures import Longs, LongsOut
 from qpsvm.machine.team import new_team
 
 _MOST_ROWS_ALWAYS_CACHED = 1500  # Their K stays in the last cache, where reading is quick.
+_USUAL_LINEAR_BLOCK = 300  # variables. All the blocks of a larger dual cost about as much as this.
 _LEAST_TABLE_GAIN = 2.0  # times the work of using a table, which also takes fresh memory
 
 
@@ -25,7 +26,9 @@ def is_worth_storing(gram: Gram, sizes: Indices) -> bool:
     if not gram.can_cache:
         return False
     n_rows, filling_work = len(gram.all_rows), gram.entry_work
-    if n_rows <= _MOST_ROWS_ALWAYS_CACHED:
+    if gram.linear:  # Its products go through w, so only the blocks gain.
+        sizes = np.minimum(sizes, _USUAL_LINEAR_BLOCK)
+    elif n_rows <= _MOST_ROWS_ALWAYS_CACHED:
         return True
     if gram.table:
         filling_work = filling_work / gram.table.n_kernels + product_table.ENTRY_WORK
@@ -35,7 +38,7 @@ def is_worth_storing(gram: Gram, sizes: Indices) -> bool:
 
 def table_for(gram: Gram, n_kernels: int) -> ProductTable | None:
     """Return a table for this Gram and its successors, if so many kernels would gain from one."""
-    if not gram.can_cache:
+    if gram.linear or not gram.can_cache:
         return None
     saved, spent = (n_kernels - 1) * gram.entry_work, n_kernels * product_table.ENTRY_WORK
     return ProductTable(gram.kernel, n_kernels) if saved > _LEAST_TABLE_GAIN * spent else None

@@ -178,10 +178,10 @@ class Gram:
 
     @property
     def can_cache(self) -> bool:
-        """Whether K is worth storing at all, and fits the memory budget."""
+        """Whether K is not in memory yet, and fits the memory budget."""
         n_rows = len(self.all_rows)
         fits = 8 * n_rows * padded(n_rows, float) <= settings().memory_bytes
-        return fits and not (self.linear or self.precomputed)
+        return fits and not self.precomputed
 
     @cached_property
     def first_copy(self) -> Indices:

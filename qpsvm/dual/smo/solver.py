@@ -84,7 +84,7 @@ def has_two_stages(n_variables: int, settings: SmoSettings = SETTINGS) -> bool:
 
 def is_worth_caching(gram: Gram) -> bool:
     """Whether one solve gains from keeping the lines of K that it computes."""
-    return gram.can_cache and gram.entry_work >= SETTINGS.least_cached_work
+    return gram.entry_work >= SETTINGS.least_cached_work and gram.can_cache and not gram.linear
 
 
 class Smo:
