@@ -37,6 +37,8 @@ class Tasks:
 
     def bounds(self, C: Floats) -> Floats:
         """Return C times the weights, where a weight of 0 gives 0 even if C is infinite."""
+        if C.max() < np.inf:
+            return self.spread(C) * self.weights
         bounds = np.zeros(len(self.weights))
         return np.multiply(self.spread(C), self.weights, out=bounds, where=self.weights > 0)
 
