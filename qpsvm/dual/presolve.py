@@ -15,19 +15,27 @@ ABSENT = -1
 
 @compiled
 def merge(
-    dual: Variables, first_copy: Longs, table: LongsOut, place: LongsOut, leaders: LongsOut
+    dual: Variables,
+    first_copy: Longs,
+    table: LongsOut,
+    place: LongsOut,
+    leaders: LongsOut,
+    across_signs: bool,
 ) -> int:
     """Write each variable's `place` among the merged ones, and their `leaders`; return their count.
 
     Variables are interchangeable if their rows are equal and so are their signs, targets and
-    groups. `table` has two entries for each row of the Gram, and is all ABSENT before and after.
+    groups. With `across_signs` the signs may differ, as they do in a regression with epsilon = 0.
+    `table` has two entries for each row of the Gram, and is all ABSENT before and after.
     """
     count = 0
     for i in range(len(dual.rows)):
         place[i] = ABSENT
         if dual.bounds[i] > 0:
             key = 2 * first_copy[dual.rows[i]] + (dual.sign[i] > 0)
-            if table[key] == ABSENT or not _alike(dual, i, leaders[table[key]]):
+            if across_signs and _is_like_entry(dual, i, table[key ^ 1], leaders):
+                key ^= 1
+            elif not _is_like_entry(dual, i, table[key], leaders):
                 table[key], leaders[count] = count, i
                 count += 1
             place[i] = table[key]
@@ -37,7 +45,10 @@ def merge(
 
 
 @subroutine
-def _alike(dual: Any, i: int, j: int) -> bool:
+def _is_like_entry(dual: Any, i: int, entry: int, leaders: Any) -> bool:
+    if entry == ABSENT:
+        return False
+    j = leaders[entry]
     return dual.target[i] == dual.target[j] and dual.group[i] == dual.group[j]
 
 
@@ -84,7 +95,7 @@ class Presolved:
         self.place, leaders = workspace.empty((2, len(given.rows)), np.int64)
         table = workspace.full((2 * len(dual.gram.all_rows),), ABSENT, np.int64)
         first_copy = dual.gram.first_copy if merging else dual.gram.all_rows
-        self.leaders = kept = leaders[: merge(given, first_copy, table, self.place, leaders)]
+        self.leaders = kept = leaders[: merge(given, first_copy, table, self.place, leaders, False)]
         self.variables = given
         if len(kept) < len(given.rows):
             self.variables = given.restricted(kept)._replace(bounds=self.summed(given.bounds))

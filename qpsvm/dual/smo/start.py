@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from qpsvm.dual.feasibility import repair
-from qpsvm.dual.presolve import add_up, merge, share_out
+from qpsvm.dual.presolve import ABSENT, add_up, merge, share_out
 from qpsvm.dual.problem import DualBatch, Variables, compiled_dual_at
 from qpsvm.dual.smo.gradient import compute_gradient
 from qpsvm.dual.smo.state import Lists, Point, State, lists_in, point_in
@@ -23,20 +23,19 @@ def start_afresh(team: Team, K: Operator, state: State, dual: Variables, start: 
     """Presolve the dual into the state, and begin from `start` or, if that is empty or 0, cold."""
     progress, lists = state.progress[0], lists_in(state)
     place, leaders = lists.place[: len(dual.rows)], lists.others
-    progress.size = size = merge(dual, state.first_copy, state.table, place, leaders)
+    progress.size = size = merge(dual, state.first_copy, state.table, place, leaders, True)
     point = point_in(state, len(dual.totals))
-    add_up(place, dual.bounds, point.high)
+    _add_up_bounds(dual, place, point)
     largest_bound = target_sum = rounding_sum = 0.0
     for k in range(size):
-        i, bound = leaders[k], point.high[k]
+        i = leaders[k]
         point.rows[k] = row = state.first_copy[dual.rows[i]]
         point.target[k], point.group[k], point.diagonal[k] = (
             dual.target[i],
             dual.group[i],
             state.diagonal[row],
         )
-        point.low[k], point.high[k] = (0.0, bound) if dual.sign[i] > 0 else (-bound, 0.0)
-        point.beta[k], largest_bound = 0, max(largest_bound, bound)
+        point.beta[k], largest_bound = 0, max(largest_bound, point.high[k], -point.low[k])
         target_sum, rounding_sum = (
             target_sum + abs(dual.target[i]),
             rounding_sum + state.rounding_scale[row],
@@ -53,6 +52,23 @@ def start_afresh(team: Team, K: Operator, state: State, dual: Variables, start: 
         for group in range(len(dual.totals)):
             _spread_total(point, group, dual.totals[group])
     restart(team, K, state, point, lists, dual.totals[0] == 0)
+
+
+@subroutine
+def _add_up_bounds(dual: Any, place: Any, point: Any) -> None:
+    for k in range(len(point.beta)):
+        point.low[k] = point.high[k] = 0
+    for i in range(len(place)):
+        if place[i] != ABSENT:
+            point.high[place[i]] += dual.bounds[i] if dual.sign[i] > 0 else 0.0
+            point.low[place[i]] -= 0.0 if dual.sign[i] > 0 else dual.bounds[i]
+
+
+@subroutine
+def _bound_on_own_side(point: Any, i: int) -> float:
+    """The largest |beta| with the sign that beta has now. A merged variable may take either."""
+    is_positive = point.beta[i] > 0 or not point.low[i]
+    return point.high[i] if is_positive else -point.low[i]
 
 
 @subroutine
@@ -114,7 +130,7 @@ def _shorten_if_too_long(point: Any) -> None:
     for i in range(len(point.beta)):
         gain += point.beta[i] * point.target[i]
         square += point.beta[i] * (point.target[i] - point.gradient[i])
-        has_bounded |= abs(point.beta[i]) == point.high[i] - point.low[i]
+        has_bounded |= abs(point.beta[i]) == _bound_on_own_side(point, i)
     is_worse_than_zero = square > 2 * gain
     if square > 0 and (is_worse_than_zero or (square > _TOO_LONG * gain and not has_bounded)):
         _scale_beta(point, max(gain, 0.0) / square)
@@ -194,5 +210,7 @@ def read_beta(state: State, dual: Variables, beta: DoublesOut) -> None:
     point, lists = point_in(state, len(dual.totals)), lists_in(state)
     merged_bounds = state.doubles[-1, : len(point.beta)]
     for k in range(len(merged_bounds)):
-        merged_bounds[k] = point.high[k] - point.low[k]
+        merged_bounds[k] = _bound_on_own_side(point, k)
     share_out(dual.bounds, lists.place[: len(beta)], point.beta, merged_bounds, beta)
+    for i in range(len(beta)):
+        beta[i] = 0.0 if beta[i] * dual.sign[i] < 0 else beta[i]
