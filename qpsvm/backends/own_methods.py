@@ -60,8 +60,8 @@ def run_smo(
 
     def should_stop() -> bool:
         nonlocal reported_steps
-        if request.callback and smo.progress["steps"] > reported_steps:
-            reported_steps = smo.progress["steps"]
+        if request.callback and smo.steps > reported_steps:
+            reported_steps = smo.steps
             request.callback(_answer(problem, smo.result_so_far(), options))
         return request.expired() or bool(watch and watch.has_found_factor(smo.progress))
 

@@ -6,8 +6,8 @@ from qpsvm.base.arrays import Floats
 from qpsvm.kernels.gram import Gram
 
 # Compiled code uses the plain numbers. RUNNING marks a report of progress. TOO_ROUGH, which asks
-# for float64, never leaves SMO.
-RUNNING, CONVERGED, STOPPED, STEP_LIMIT, WORK_LIMIT, STALLED, TOO_ROUGH = range(7)
+# for float64, never leaves SMO. NO_TUBE says that a nu-SVR's tube seems to have no width.
+RUNNING, CONVERGED, STOPPED, STEP_LIMIT, WORK_LIMIT, STALLED, TOO_ROUGH, NO_TUBE = range(8)
 
 
 class Result(NamedTuple):

@@ -8,10 +8,11 @@ import numpy as np
 from qpsvm.base.arrays import Floats
 from qpsvm.dual.outcome import (
     CONVERGED,
+    NO_TUBE,
     RUNNING,
     Result,
 )
-from qpsvm.dual.problem import DualBatch, KernelDual, batch_of_one, compiled_dual_at
+from qpsvm.dual.problem import DualBatch, KernelDual, Variables, batch_of_one, compiled_dual_at
 from qpsvm.dual.smo.settings import SETTINGS, SmoSettings
 from qpsvm.dual.smo.stages import run_stages
 from qpsvm.dual.smo.start import bound_growth, read_beta, start_afresh, start_from_last
@@ -97,15 +98,20 @@ class Smo:
         single = single and has_two_stages(len(dual.rows), settings)
         self.gram = dual.gram.for_solver(is_worth_caching(dual.gram), single)
         self.state = new_state(self.gram, len(dual.rows), settings, single)
+        self._earlier_steps = 0
 
     @property
     def progress(self) -> Any:
         return self.state.progress[0]
 
+    @property
+    def steps(self) -> int:
+        return self._earlier_steps + int(self.progress["steps"])
+
     def result_so_far(self) -> Result:
         beta = np.empty(len(self.variables.rows))
         read_beta(self.state, self.variables, beta)
-        return Result(beta, RUNNING, int(self.progress["steps"]))
+        return Result(beta, RUNNING, self.steps)
 
     def run(
         self,
@@ -115,18 +121,35 @@ class Smo:
         watch: Callable[[], bool],
         interval: int,
     ) -> Result:
-        batch, size = batch_of_one(self.variables), len(self.variables.rows)
         goal = Goal(
             tol=tol,
             most_violation=np.inf,
             most_steps=int(min(most_steps, NO_STEP_LIMIT)),
-            most_work=most_work(self.gram, size),
+            most_work=most_work(self.gram, len(self.variables.rows)),
             most_block_work=np.inf,
         )
-        beta, counts = np.empty(size), np.empty((1, N_COUNTS))
-        start = NO_DOUBLES if start is None else start
         with new_team(watch, interval) as team:
-            solve_duals(
-                team, self.gram.operator, self.state, batch, _FIRST, goal, start, beta, counts
-            )
-        return Result(beta, int(counts[0, OUTCOME]), int(counts[0, STEPS]), gram=self.gram)
+            result = self._solve(team, self.variables, goal, NO_DOUBLES if start is None else start)
+            if result.outcome == NO_TUBE:
+                result = self._solve_without_tube(team, goal, result.beta)
+        return result
+
+    def _solve_without_tube(self, team: Team, goal: Goal, start: Floats) -> Result:
+        """Solve a nu-SVR as the regression with epsilon = 0, unless its totals then fall short.
+
+        Both variables of a row would be free, and pair steps are slow to find their useless common
+        part. In the beta that is returned, only the sum of each row's two variables counts.
+        """
+        given = self.variables
+        one_group = given._replace(group=np.zeros_like(given.group), totals=np.zeros(1))
+        result = self._solve(team, one_group, goal, start)
+        if result.outcome != CONVERGED or abs(result.beta).sum() <= abs(given.totals).sum():
+            return result
+        return self._solve(team, given, goal._replace(stops_without_tube=False), result.beta)
+
+    def _solve(self, team: Team, variables: Variables, goal: Goal, start: Floats) -> Result:
+        self._earlier_steps, batch = self.steps, batch_of_one(variables)
+        goal = goal._replace(most_steps=goal.most_steps - self._earlier_steps)
+        beta, counts = np.empty(len(variables.rows)), np.empty((1, N_COUNTS))
+        solve_duals(team, self.gram.operator, self.state, batch, _FIRST, goal, start, beta, counts)
+        return Result(beta, int(counts[0, OUTCOME]), self.steps, gram=self.gram)

@@ -12,6 +12,7 @@ import numpy as np
 
 from qpsvm.dual.outcome import (
     CONVERGED,
+    NO_TUBE,
     TOO_ROUGH,
 )
 from qpsvm.dual.problem import Variables
@@ -30,7 +31,7 @@ from qpsvm.dual.smo.state import (
     lists_in,
     point_in,
 )
-from qpsvm.dual.smo.targets import plan_final_stage, rounding_error, stand_back
+from qpsvm.dual.smo.targets import levels_meet, plan_final_stage, rounding_error, stand_back
 from qpsvm.dual.smo.working_set import measure_distances, survey
 from qpsvm.kernels.operator import Operator
 from qpsvm.machine.jit import compiled_with, subroutine
@@ -55,6 +56,10 @@ def run_stages(team: Team, K: Operator, state: State, dual: Variables, goal: Goa
         outcome = optimise(team, K, state, point, lists, goal, everything, coarse)
     if outcome != CONVERGED:
         return outcome
+    is_large = len(everything) > state.settings.least_for_no_tube
+    may_stop = goal.stops_without_tube and is_large and not dual.homogeneous
+    if may_stop and levels_meet(point, progress, state.settings):
+        return NO_TUBE
     plan_final_stage(point, state.progress, state.settings, goal)
     if len(everything) > state.settings.most_single_stage:
         return _refine_near_levels(team, K, state, point, lists, goal)

@@ -81,6 +81,7 @@ class Goal(NamedTuple):
     most_steps: int
     most_work: float
     most_block_work: float  # beyond the work on K
+    stops_without_tube: bool = True
 
 
 @record

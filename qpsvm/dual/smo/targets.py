@@ -49,6 +49,13 @@ def rounding_error(progress: Any) -> float:
     return EPS * (size + _TARGET_ROUNDINGS * progress.target_scale)
 
 
+@subroutine
+def levels_meet(point: Any, progress: Any, settings: Any) -> bool:
+    """Whether there are two levels, and the first stage cannot tell them apart."""
+    distance = abs(point.levels[0] - point.levels[-1])
+    return len(point.levels) == 2 and distance < settings.coarse_violation * progress.scale
+
+
 @compiled_with(internal=True)
 def plan_final_stage(point: Point, record: Progress, settings: SmoSettings, goal: Goal) -> None:
     """Set the violation at which the gap is within tol, and how far to stand back.
@@ -75,9 +82,8 @@ def plan_final_stage(point: Point, record: Progress, settings: SmoSettings, goal
             min(settings.stand_back_share * allowed / cheap_costs, most) if cheap_costs else 0.0
         )
     # Where two levels meet, as in a tube of no width, a row has no cheap side.
-    distance = abs(point.levels[0] - point.levels[-1])
-    levels_meet = len(point.levels) == 2 and distance < settings.coarse_violation * progress.scale
-    is_worth_it = standing_back > settings.least_stand_back_gain * plain and not levels_meet
+    is_worth_it = standing_back > settings.least_stand_back_gain * plain
+    is_worth_it &= not levels_meet(point, progress, settings)
     progress.final_violation = standing_back if is_worth_it else plain
     progress.plain_violation = plain
     progress.stand_back = standing_back / 2 if is_worth_it else 0.0
