@@ -45,6 +45,10 @@ class Variables(NamedTuple):
             group=self.group[chosen],
         )
 
+    def as_one_group(self) -> "Variables":
+        """Return the dual that fixes only the sum of all groups. For nu-SVR, epsilon is then 0."""
+        return self._replace(group=np.zeros_like(self.group), totals=self.totals.sum(keepdims=True))
+
 
 @record
 class DualBatch(NamedTuple):

@@ -194,6 +194,10 @@ class SVMProblem(ABC):
         """Return the dual's variables for one alpha per row."""
         return self.y * alpha
 
+    def beta_without_tube(self, alpha: Floats) -> Floats | None:
+        """Return beta for `as_one_group` of the dual, if that can prove alpha with more digits."""
+        return None
+
     def alpha_of(self, beta: Floats) -> Floats:
         return self.terms.alpha_of(beta, self.y)
 

@@ -90,7 +90,7 @@ def read_findings(
         values = leads  # The offset's part of f is in the target, and a one-class lead is f.
     found: dict[str, Any] = {}
     if terms.half_distance:
-        found[terms.half_distance] = float(levels[0] - levels[1]) / 2
+        found[terms.half_distance] = float(levels[0] - levels[-1]) / 2
     alpha, margins = terms.alpha_of(findings.beta, y), leads / unit + 1
     for array in alpha, margins, values, w:
         if array is not None:

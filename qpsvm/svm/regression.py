@@ -192,3 +192,11 @@ class NuRegressionProblem(_Regression):
         if missing > _ROUNDING * total:
             beta += self.dual.sign * np.repeat(room * (missing / room.sum()), 2)
         return beta
+
+    def beta_without_tube(self, alpha: Floats) -> Floats | None:
+        """Pairs far larger than alpha would round its last digits away, so they are left out.
+
+        Such an alpha is feasible as it is. If it is optimal at epsilon = 0, it is optimal here too.
+        """
+        is_less_than_half = abs(alpha).sum() < self.dual.totals[0]
+        return super().beta_of(alpha) if is_less_than_half else None

@@ -16,7 +16,7 @@ from qpsvm.dual.examination import Findings
 from qpsvm.dual.polish import GAP_ROUNDING, polish
 from qpsvm.dual.problem import KernelDual
 from qpsvm.dual.residuals import V_ROUNDINGS
-from qpsvm.dual.verifier import verify_dual, with_w_error
+from qpsvm.dual.verifier import is_optimal, verify_dual, with_w_error
 from qpsvm.kernels.gram import Gram
 from qpsvm.machine.threads import serial_blas
 from qpsvm.svm.certificate import SVMCertificate
@@ -78,13 +78,19 @@ def certify(
     `gram` may be a copy of the problem's that has cached some lines of K.
     """
     problem.check_unchanged()
-    dual, beta = problem.dual, problem.beta_of(alpha)
+    dual = problem.dual
     if gram is not None and gram.X is problem.gram.X and gram.kernel is problem.kernel:
         dual = KernelDual(gram, dual.variables)
     b_range = None if b is None else _level_range(problem, alpha, b, w, centred)
     w_offset = problem.w_offset(problem.gram, dual.totals)
     dual_w = w if w is None or w_offset is None else w - w_offset
-    certificate = _read(problem, verify_dual(dual, beta, dual_w, b_range, tol))
+    findings = None
+    if (beta := problem.beta_without_tube(alpha)) is not None:
+        without_tube = KernelDual(dual.gram, dual.variables.as_one_group())
+        findings = verify_dual(without_tube, beta, dual_w, b_range, tol)
+    if findings is None or not is_optimal(findings):
+        findings = verify_dual(dual, problem.beta_of(alpha), dual_w, b_range, tol)
+    certificate = _read(problem, findings)
     return certificate if b is None or centred else replace(certificate, b=b)
 
 
@@ -92,10 +98,13 @@ def polished(
     problem: SVMProblem, given: SVMCertificate, stop: Callable[[], bool]
 ) -> SVMCertificate:
     """Return the certificate of a better answer with exact zeros, or else `given`."""
-    better = polish(problem.dual, given.findings, stop)
+    dual = _dual_of(problem, given.findings)
+    better = polish(dual, given.findings, stop)
     if better is given.findings:
         return given
-    certificate = _read(problem, with_w_error(problem.dual, better, better))
+    certificate = _read(problem, with_w_error(dual, better, better))
+    if dual is not problem.dual and problem.beta_without_tube(certificate.alpha) is None:
+        return given  # That dual does not limit the sum of |alpha|, which has grown.
     return certificate if certificate.ok or not given.ok else given
 
 
@@ -105,8 +114,17 @@ def no_worse(new: Certificate, old: Certificate) -> bool:
     return new.gap <= old.gap + GAP_ROUNDING and new.primal < math.inf
 
 
+def _dual_of(problem: SVMProblem, findings: Findings) -> KernelDual:
+    """The dual on which these findings were made."""
+    dual = problem.dual
+    if len(findings.levels) == len(dual.totals):
+        return dual
+    return KernelDual(dual.gram, dual.variables.as_one_group())
+
+
 def _read(problem: SVMProblem, findings: Findings) -> SVMCertificate:
-    gram, variables, offset = problem.gram, problem.dual.variables, problem.target_offset(problem.y)
+    gram, variables = problem.gram, _dual_of(problem, findings).variables
+    offset = problem.target_offset(problem.y)
     w_offset = problem.w_offset(gram, variables.totals)
     return read_findings(
         problem.terms, variables, findings, problem.y, offset, w_offset, gram.origin, gram.convexity

@@ -23,7 +23,6 @@ class SmoSettings(NamedTuple):
     least_near: int = 32  # variables in the second stage, so that both sides of a level are there
     error_margin: float = 4.0  # The error of far gradients is taken as this times the near ones'.
     late_reach: float = 2.0  # times a late violation: far variables this near join with it
-    least_for_no_tube: int = 1500  # variables. Fewer are solved quickly even without a tube.
     gap_share: float = 2.0  # A violation of e adds about e / 8 of the free bounds to the gap.
     stand_back_share: float = 0.7  # of the allowed gap that standing back from the margin may use
     least_stand_back_gain: float = 10.0  # in the violation, since it leaves a gap near tol

@@ -141,8 +141,7 @@ class Smo:
         part. In the beta that is returned, only the sum of each row's two variables counts.
         """
         given = self.variables
-        one_group = given._replace(group=np.zeros_like(given.group), totals=np.zeros(1))
-        result = self._solve(team, one_group, goal, start)
+        result = self._solve(team, given.as_one_group(), goal, start)
         if result.outcome != CONVERGED or abs(result.beta).sum() <= abs(given.totals).sum():
             return result
         return self._solve(team, given, goal._replace(stops_without_tube=False), result.beta)

@@ -56,8 +56,7 @@ def run_stages(team: Team, K: Operator, state: State, dual: Variables, goal: Goa
         outcome = optimise(team, K, state, point, lists, goal, everything, coarse)
     if outcome != CONVERGED:
         return outcome
-    is_large = len(everything) > state.settings.least_for_no_tube
-    may_stop = goal.stops_without_tube and is_large and not dual.homogeneous
+    may_stop = goal.stops_without_tube and not dual.homogeneous
     if may_stop and levels_meet(point, progress, state.settings):
         return NO_TUBE
     plan_final_stage(point, state.progress, state.settings, goal)

@@ -53,7 +53,8 @@ def rounding_error(progress: Any) -> float:
 def levels_meet(point: Any, progress: Any, settings: Any) -> bool:
     """Whether there are two levels, and the first stage cannot tell them apart."""
     distance = abs(point.levels[0] - point.levels[-1])
-    return len(point.levels) == 2 and distance < settings.coarse_violation * progress.scale
+    resolution = max(settings.coarse_violation * progress.scale, rounding_error(progress))
+    return len(point.levels) == 2 and distance < resolution
 
 
 @compiled_with(internal=True)
