@@ -65,6 +65,11 @@ class DualBatch(NamedTuple):
     homogeneous: bool
 
 
+def least_beta(sign: Floats, coefficients: Floats) -> Floats:
+    """Give each row's coefficient to the one of its variables that has the same sign."""
+    return sign * np.maximum(sign * np.repeat(coefficients, len(sign) // len(coefficients)), 0)
+
+
 def batch_of_one(dual: Variables) -> DualBatch:
     return DualBatch(
         starts=np.array([0, len(dual.rows)]),

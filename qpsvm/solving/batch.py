@@ -18,6 +18,7 @@ from qpsvm.base.arrays import Floats, Indices, Mask
 from qpsvm.certificate.status import Status
 from qpsvm.dual.batch import Limits
 from qpsvm.dual.choice import Shape
+from qpsvm.dual.problem import least_beta
 from qpsvm.dual.smo.solver import NO_STEP_LIMIT, STEPS
 from qpsvm.kernels.gram import Gram
 from qpsvm.machine.threads import map_shared, serial_blas
@@ -86,7 +87,7 @@ class _BatchRun:
 
     def solve(self, start: Floats | None) -> None:
         solved, name, everything = self.solved, self.backend.name, np.arange(len(self.batch.tasks))
-        start = None if start is None else self._beta_of(start)
+        start = None if start is None else least_beta(solved.duals.sign, start)
         shape = Shape(solved.gram, solved.duals, int(solved.sizes.min()), self.max_iter is not None)
         suits_ipm = name == "auto" and shape.suits_ipm
         trial_work = shape.smo_trial_work if suits_ipm and len(everything) > 1 else 0.0
@@ -137,10 +138,6 @@ class _BatchRun:
         if self._expired():
             return 0
         return NO_STEP_LIMIT if self.max_iter is None else self.max_iter
-
-    def _beta_of(self, coefficients: Floats) -> Floats:
-        sign = self.solved.duals.sign
-        return sign * np.maximum(sign * np.repeat(coefficients, len(sign) // len(coefficients)), 0)
 
     def _starts_after(self, is_single: Mask, start: Floats | None) -> Floats:
         """Each task that follows a solved one begins from its answer, grown with its bounds."""

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 import qpsvm
 from qpsvm.dual.feasibility import feasible_beta
 from qpsvm.dual.levels import best_interval
+from qpsvm.dual.polish import _rebalanced
 from qpsvm.dual.presolve import Presolved
 from qpsvm.dual.problem import Variables
 from qpsvm.machine.lapack import cholesky
@@ -57,3 +58,15 @@ def test_the_ridge_of_a_factorisation_grows_until_the_matrix_is_definite():
     assert 1e-6 < ridge < 1e-4
     assert np.triu(U).T @ np.triu(U) == pytest.approx(A + ridge * np.eye(2), abs=1e-15)
     assert cholesky(-np.eye(2), 2, 1e-15) == np.inf
+
+
+@pytest.mark.parametrize("excess", [1e-6, 1.0])
+def test_the_polish_restores_a_sum_on_the_variables_near_the_margin(excess):
+    sign, leads = np.tile([1.0, -1.0], 500), -np.arange(1000.0)
+    dual = Variables(
+        np.arange(1000), sign, sign, np.ones(1000), np.zeros(1000, int), np.zeros(1), 0.0, False
+    )
+    alpha = np.append([excess, 0], np.ones(998))
+    beta = _rebalanced(dual, alpha, leads)
+    assert abs(beta.sum()) < 1e-12 and ((sign * beta >= 0) & (sign * beta <= 1)).all()
+    assert np.array_equal(beta[40:], sign[40:])

@@ -19,6 +19,7 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 import qpsvm
 from qpsvm.estimator.search_scoring import Scoring
+from qpsvm.kernels.product_table import ProductTable
 from tests.estimator.support import clouds, data_for
 
 GRID = {"C": [10, 0.3], "gamma": ["scale", 0.05]}
@@ -173,3 +174,25 @@ def test_progress_and_pickles(capsys):
     search = qpsvm.GridSearchCV(qpsvm.SVC(), GRID, verbose=1).fit(*clouds(3))
     assert "20 of 20 fits" in capsys.readouterr().out
     assert pickle.loads(pickle.dumps(search)).score(*clouds(3)) == search.score(*clouds(3))
+
+
+@pytest.mark.parametrize(
+    ("grid", "n_tables"),
+    [
+        ({"gamma": [0.0005, 0.01, 0.002]}, 1),
+        ({"C": [1, 10]}, 1),  # Each fold has its own gamma.
+        ({"kernel": ["rbf", "poly"], "gamma": [0.001, 0.004], "coef0": [1]}, 2),
+    ],
+)
+def test_kernels_on_wide_rows_share_their_inner_products(grid, n_tables, one_by_one, monkeypatch):
+    rng, tables = np.random.default_rng(0), []
+    y = rng.integers(3, size=120)
+    X = rng.normal(size=(120, 400)) + 0.15 * rng.normal(size=(3, 400))[y]
+
+    def spy(table, *arguments, original=ProductTable.store_all_lines):
+        tables.append(table)
+        original(table, *arguments)
+
+    monkeypatch.setattr(ProductTable, "store_all_lines", spy)
+    agreeing(qpsvm.SVC(), grid, X, y)
+    assert len(set(tables)) == n_tables < len(tables) and one_by_one == []

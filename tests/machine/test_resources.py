@@ -51,3 +51,26 @@ def test_little_is_kept_and_all_of_it_can_be_released():
     assert 20 < resident_mb() - before <= 130
     qpsvm.release_memory()
     assert resident_mb() - before < 5
+
+
+def test_solves_of_different_sizes_share_their_scratch_but_results_do_not_hold_it():
+    qpsvm.release_memory()
+    large = workspace.scratch((5_000_000,))
+    large[:] = 1
+    address = large.ctypes.data
+    del large
+    result = workspace.empty((400_000,))
+    assert workspace.scratch((400_000,)).ctypes.data == address != result.ctypes.data
+
+
+def test_cutting_the_pool_back_leaves_the_arrays_in_use_alone():
+    qpsvm.release_memory()
+    in_use = workspace.full((3 << 20,), 5)
+    for _ in range(2):
+        arrays = [workspace.scratch((mb << 17,)) for mb in (70, 90, 130)]
+        for array in arrays:
+            array[:] = 3
+        assert all((array == 3).all() for array in arrays)
+        del arrays, array
+    assert (in_use == 5).all()
+    assert 0 < sum(buffer.resident for buffer in workspace._idle) <= 128 << 20

@@ -155,9 +155,7 @@ def test_hazards_end_with_a_proof_that_holds_in_80_digits(kind, seed):
     for backend in OWN_BACKENDS:
         solution = solve_quietly(problem, backend)
         if solution.status != "optimal":
-            # Where the tube has no width, nu-SVR's alpha is a difference of two numbers near C.
-            loses_digits = kind == "nu-svr" and 1e3 * abs(solution.alpha).max() < problem.C
-            assert backend != "auto" or loses_digits, solution.message
+            assert backend != "auto", solution.message
             continue
         primal, dual = map(float, exact_values(solution))
         if solution.certificate.degenerate:

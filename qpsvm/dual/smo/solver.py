@@ -12,7 +12,14 @@ from qpsvm.dual.outcome import (
     RUNNING,
     Result,
 )
-from qpsvm.dual.problem import DualBatch, KernelDual, Variables, batch_of_one, compiled_dual_at
+from qpsvm.dual.problem import (
+    DualBatch,
+    KernelDual,
+    Variables,
+    batch_of_one,
+    compiled_dual_at,
+    least_beta,
+)
 from qpsvm.dual.smo.settings import SETTINGS, SmoSettings
 from qpsvm.dual.smo.stages import run_stages
 from qpsvm.dual.smo.start import bound_growth, read_beta, start_afresh, start_from_last
@@ -141,6 +148,7 @@ class Smo:
         part. In the beta that is returned, only the sum of each row's two variables counts.
         """
         given = self.variables
+        start = least_beta(given.sign, start[::2] + start[1::2])
         result = self._solve(team, given.as_one_group(), goal, start)
         if result.outcome != CONVERGED or abs(result.beta).sum() <= abs(given.totals).sum():
             return result
