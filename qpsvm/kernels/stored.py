@@ -3,12 +3,12 @@
 K[i, j] is `lines[slots[i], columns[j]]`.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from qpsvm.machine.intrinsics import task
-from qpsvm.machine.jit import compiled_with
+from qpsvm.machine.jit import compiled_with, subroutine
 from qpsvm.machine.signatures import (
     NO_LONGS,
     NO_MATRIX,
@@ -85,6 +85,25 @@ def _multiply_chunks(
         piece = claim(team, n_pieces, piece)
 
 
+@subroutine
+def _list_chunks(stored: Any, rows: Any, starts: Any, shifts: Any) -> int:
+    """List the first column of each chunk that holds one of these rows, and return their count.
+
+    With those chunks laid end to end, a column moves by the entry of `shifts` for its chunk.
+    """
+    for chunk in range(len(shifts)):
+        shifts[chunk] = _UNUSED
+    for row in rows:
+        put(shifts, element(stored.columns, row) >> _CHUNK_BITS, 0)
+    n_used = 0
+    for chunk in range(len(shifts)):
+        if shifts[chunk] != _UNUSED:
+            # The last chunk of a precomputed kernel's line must not reach beyond it.
+            starts[n_used] = min(chunk * CHUNK, stored.lines.shape[1] - CHUNK)
+            shifts[chunk], n_used = n_used * CHUNK - starts[n_used], n_used + 1
+    return n_used
+
+
 @compiled_with(allocating=True, internal=True)
 def multiply_stored(
     team: Team,
@@ -102,16 +121,7 @@ def multiply_stored(
     """
     n_chunks = (len(stored.columns) + CHUNK - 1) // CHUNK
     starts, shifts = np.empty(n_chunks, np.int64), np.empty(n_chunks, np.int64)
-    for chunk in range(n_chunks):
-        starts[chunk] = _UNUSED
-    for row in rows:
-        put(starts, element(stored.columns, row) >> _CHUNK_BITS, 0)
-    n_used = 0
-    for chunk in range(n_chunks):
-        if starts[chunk] != _UNUSED:
-            # The last chunk of a precomputed kernel's line must not reach beyond it.
-            starts[n_used] = min(chunk * CHUNK, stored.lines.shape[1] - CHUNK)
-            shifts[chunk], n_used = n_used * CHUNK - starts[n_used], n_used + 1
+    n_used = _list_chunks(stored, rows, starts, shifts)
     if _CHUNK_WORK * n_used * len(sources) > most_work:
         return 0.0
 
@@ -140,6 +150,7 @@ def copy_stored(
         first = piece * _PIECE_LINES
         for j in range(first, min(first + _PIECE_LINES, len(sources))):
             line, out = stored.lines[stored.slots[sources[j]]], block[j]
+            # The processor cannot foresee scattered reads, so a later line is fetched meanwhile.
             coming = stored.lines[stored.slots[sources[min(j + 2, len(sources) - 1)]]]
             for i in range(0, len(rows) - 3, 4):
                 prefetch(coming, element(columns, i))
@@ -147,7 +158,7 @@ def copy_stored(
                 put(out, i + 1, element(line, element(columns, i + 1)))
                 put(out, i + 2, element(line, element(columns, i + 2)))
                 put(out, i + 3, element(line, element(columns, i + 3)))
-            for i in range(len(rows) & -4, len(rows)):
+            for i in range(len(rows) - len(rows) % 4, len(rows)):
                 out[i] = element(line, columns[i])
             padding = out[len(rows) :]
             for i in range(len(padding)):
