@@ -19,13 +19,13 @@ class ChoiceSettings(NamedTuple):
     small_C: float = 0.5  # The mean bound times the mean square of a feature is below this.
     widest_polynomial: int = 150  # Its features must be written out first.
     least_variables_per_width: float = 3.0  # With fewer, a block of K is smaller than A.
-    # A solve by `ipm` has a fixed cost, in which SMO can end a small and easy problem. Its work
-    # grows with the variables, and with the hardness: the mean bound times K's mean diagonal.
-    least_hardness: float = 3.0  # in units of the targets. Less makes SMO no quicker.
-    most_easy: float = 12_000  # variables times hardness
+    # A solve by `ipm` has a fixed cost of about 2 ms, and SMO ends a small, easy problem sooner.
+    # SMO's work grows with the hardness, which is the mean bound times K's mean diagonal.
+    least_hardness: float = 3.0  # times the mean target. It is added, as no problem is free.
+    most_easy: float = 12_000  # The variables times that sum, up to which SMO is the quicker.
     # In a batch that cost is not shared among threads, so SMO first gets as long as `ipm` needs.
     most_tried: int = 6000  # variables. With more, SMO seldom ends in time.
-    trial_work: float = 2e6  # plus
+    trial_work: float = 2e6  # what `ipm` takes on any dual, plus
     trial_work_per_variable: float = 500
     first_look: float = 3e7  # of SMO's work on blocks, beyond that on K, before a rank is sought
     look_growth: float = 4.0  # of that work between two looks, so that they cost little in all

@@ -25,7 +25,8 @@ from qpsvm.kernels.gram import Gram
 from qpsvm.kernels.points import take_rows
 from qpsvm.kernels.validity import check_range, with_numeric_gamma
 
-# of all folds' training sets. Larger ones take little time to make again, beside solving them.
+# The folds' training sets are kept for the next gamma if they have at most so many rows in all.
+# Larger ones take little time to make again, beside solving them.
 _MOST_KEPT_ENTRIES = 200_000
 
 

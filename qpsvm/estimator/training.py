@@ -202,10 +202,8 @@ class ClassPairs(TrainingSet):
         if n_classes == 2:
             by_row = coefficients[None]
         else:
-            by_row, entries = (
-                np.zeros((n_classes - 1, len(self.labels))),
-                (coefficients != 0).nonzero(),
-            )
+            by_row = np.zeros((n_classes - 1, len(self.labels)))
+            entries = np.flatnonzero(coefficients != 0)
             by_row[self.lines[entries], self.rows[entries]] = coefficients[entries]
         used = np.flatnonzero(by_row.any(axis=0))
         used_labels = self.labels[used]

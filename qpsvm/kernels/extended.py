@@ -58,10 +58,17 @@ _LARGEST_LOW_PART = 1e-9  # Only an exponent that has been cut off has a larger 
 
 
 @subroutine
+def _two_sum(a: Any, b: Any) -> Any:
+    """Return the rounded sum of two plain numbers, and what that rounding lost."""
+    high = a + b
+    taken = high - a
+    return high, (a - (high - taken)) + (b - taken)
+
+
+@subroutine
 def _add(a: Any, b: Any) -> Any:
-    high = a[0] + b[0]
-    taken = high - a[0]
-    low = (a[0] - (high - taken)) + (b[0] - taken) + (a[1] + b[1])
+    high, lost = _two_sum(a[0], b[0])
+    low = lost + (a[1] + b[1])
     whole = high + low
     return whole, low - (whole - high)
 
@@ -76,9 +83,7 @@ def _multiply(a: Any, b: Any) -> Any:
 def _add_product(total: Any, x: Any, z: Any) -> Any:
     """Add the product of two plain numbers. The low part is left to grow until the next `_add`."""
     product = x * z
-    high = total[0] + product
-    taken = high - total[0]
-    lost = (total[0] - (high - taken)) + (product - taken)
+    high, lost = _two_sum(total[0], product)
     return high, total[1] + (lost + fused(x, z, 0 - product))
 
 
@@ -155,10 +160,10 @@ def _multiply_panel(
         for entry in range(sources.starts[j], sources.starts[j + 1]):
             x = load(panel, element(slots, element(sources.columns, entry)))
             value = _add_product(value, x, element(sources.values, entry))
-        if gaussian:
+        if gaussian:  # |x - z|^2 = |x|^2 + |z|^2 - 2 x.z
             squares = _add(row_square, _pair(panel, source_squares[j, 0], source_squares[j, 1]))
             value = _add(squares, (value[0] * -2, value[1] * -2))
-        else:
+        else:  # Adding 0 makes the low part small again, as `_multiply` needs it.
             value = _add(value, (zero, zero))
         value = _multiply(value, _pair(panel, -gamma if gaussian else gamma, 0.0))
         value = base = _add(value, _pair(panel, coef0, 0.0))

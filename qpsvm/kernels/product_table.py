@@ -25,7 +25,7 @@ _PIECE_LINES = 16
 
 
 class ProductTable:
-    """It is filled when it is first needed. About `n_kernels` kernels will then read it."""
+    """A table that is filled at its first use, and then serves about `n_kernels` kernels."""
 
     def __init__(self, first_kernel: Kernel, n_kernels: int) -> None:
         self.first_kernel, self.n_kernels = first_kernel, n_kernels
@@ -63,7 +63,10 @@ def _apply_to_lines(
     products: DoubleMatrix,
     lines: DoubleMatrixOut,
 ) -> None:
-    """Each line gets its whole argument first, and then passes for a tile without offsets."""
+    """A task that writes function(scale * products[j, k] + offsets[j] + offsets[k]) to `lines`.
+
+    The argument is formed here, so `apply_kernel` gets each line as a tile with offsets of 0.
+    """
     width, n_pieces = wide_lanes(lines), (len(lines) + _PIECE_LINES - 1) // _PIECE_LINES
     zeros, sums = np.empty(width), np.empty(width)
     sources = np.empty(len(offsets) // width, np.int64)

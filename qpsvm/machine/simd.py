@@ -96,7 +96,7 @@ def _makers(size: int) -> tuple[Any, Any, Any]:
 lanes, splat, load = _makers(NARROW_BYTES)
 wide_lanes, wide_splat, wide_load = _makers(WIDE_BYTES)
 square_side = _makers(REGISTER_BYTES)[0]
-line_load = _makers(CACHE_LINE_BYTES)[2]
+line_load = _makers(CACHE_LINE_BYTES)[2]  # It loads one cache line.
 
 
 @intrinsic

@@ -49,7 +49,7 @@ def empty(shape: tuple[int, ...], dtype: Any = np.float64, aligned: bool = False
 
 
 def scratch(shape: tuple[int, ...]) -> NDArray[np.float64]:
-    """Return an aligned array like `empty`'s, which must not outlive the solve.
+    """Return an aligned array like `empty`'s, for work that no result keeps.
 
     It may hold a buffer far larger than itself, so that solves of all sizes share the same pages.
     """
@@ -125,8 +125,8 @@ class _Buffer(mmap.mmap):
     """Memory for one array at a time, which begins at byte `start`."""
 
     start: int
-    capacity: int  # bytes from there on, of which
-    resident = 0  # only the first so many may be in use
+    capacity: int  # bytes from `start` on
+    resident = 0  # bytes from `start` on. No page beyond them takes any memory.
 
     @classmethod
     def of(cls, capacity: int) -> Self:
@@ -147,7 +147,8 @@ class _Buffer(mmap.mmap):
             return
         if _LINUX and size > _LEAST_MEASURED:
             if size > _MOST_KEPT_OF_ONE:
-                self.keep_only(size := _MOST_KEPT_OF_ONE)
+                size = _MOST_KEPT_OF_ONE
+                self.keep_only(size)
             is_resident = bytearray(b"\1") * -(-size // mmap.PAGESIZE)
             arguments = _address(self) + self.start, size, _address(is_resident)
             _LIBC.mincore(*map(ctypes.c_void_p, arguments))

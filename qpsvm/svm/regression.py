@@ -10,7 +10,7 @@ from qpsvm.base.arrays import Floats
 from qpsvm.base.errors import InputError
 from qpsvm.base.inputs import as_vector
 from qpsvm.certificate.categories import Category
-from qpsvm.dual.problem import DualBatch
+from qpsvm.dual.problem import DualBatch, least_beta
 from qpsvm.kernels import Kernel
 from qpsvm.kernels.gram import Gram
 from qpsvm.kernels.validity import LARGEST
@@ -72,7 +72,7 @@ class _Regression(SVMProblem):
         )
 
     def beta_of(self, alpha: Floats) -> Floats:
-        return np.column_stack([np.maximum(alpha, 0), np.minimum(alpha, 0)]).ravel()
+        return least_beta(self.dual.sign, alpha)
 
     def coefficients(self, alpha: Floats) -> Floats:
         return alpha
@@ -194,7 +194,7 @@ class NuRegressionProblem(_Regression):
         return beta
 
     def beta_without_tube(self, alpha: Floats) -> Floats | None:
-        """Pairs far larger than alpha would round its last digits away, so they are left out.
+        """Leave out the pairs that `beta_of` adds, if they would round away digits of alpha.
 
         Such an alpha is feasible as it is. If it is optimal at epsilon = 0, it is optimal here too.
         """

@@ -81,7 +81,7 @@ class Goal(NamedTuple):
     most_steps: int
     most_work: float
     most_block_work: float  # beyond the work on K
-    stops_without_tube: bool = True
+    stops_without_tube: bool = True  # whether a nu-SVR may end after the first stage as NO_TUBE
 
 
 @record
